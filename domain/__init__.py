@@ -1,0 +1,1 @@
+"""The vocabulary and the rules of Threadpost. Nothing here does I/O."""

@@ -1,0 +1,150 @@
+"""One decision: a rule reads the state, changes it through here, and so lists what it changed.
+
+A rule makes every check before its first change, which is why a refusal changes nothing.
+"""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from threadpost.domain import ids
+from threadpost.domain.config import Config
+from threadpost.domain.effects import Effect, SetToken
+from threadpost.domain.envelope import Letter, seal
+from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.records import Entry, Pending, PendingKind, Request, Role, Thread
+from threadpost.domain.state import Project, State
+from threadpost.domain.text import one_line
+from threadpost.domain.world import World
+
+_SUMMARY_CHARS = 300
+
+
+class Catalog(Protocol):
+    """What the rules need to know about providers."""
+
+    def check(self, provider: str) -> None:
+        """Raises the refusal `invalid` where it is unknown or not installed."""
+
+    def default(self) -> str:
+        """The provider of a thread that names none. Raises `invalid` where there is none."""
+
+    def runs_process(self, provider: str) -> bool: ...
+
+
+@dataclass(slots=True)
+class Setting:
+    """What outlives a supervisor and is not in the journal."""
+
+    config: Config
+    world: World
+    catalog: Catalog
+    paused: bool = False  # The hub is winding down, and starts no turn.
+
+
+@dataclass(slots=True)
+class Change:
+    """What a decision wrote, and what follows from it."""
+
+    threads: dict[str, Thread] = field(default_factory=dict)
+    projects: list[Project] = field(default_factory=list)
+    accepted: list[Message] = field(default_factory=list)
+    moved: list[tuple[Message, MessageState]] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    opened: list[Pending] = field(default_factory=list)
+    closed: list[Pending] = field(default_factory=list)
+    grants: list[tuple[str, str, bool]] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+
+
+class Decision:
+    __slots__ = ("change", "limits", "now", "setting", "state")
+
+    def __init__(self, state: State, setting: Setting) -> None:
+        self.state = state
+        self.setting = setting
+        self.limits = setting.config.limits
+        self.now = setting.world.now()
+        self.change = Change()
+
+    def new_id(self, prefix: str, chars: int) -> str:
+        return self.setting.world.new_id(prefix, chars)
+
+    def then(self, effect: Effect) -> None:
+        self.change.effects.append(effect)
+
+    def save(self, thread: Thread) -> None:
+        self.change.threads[thread.id] = thread
+
+    def touch(self, thread: Thread) -> None:
+        """Save it as the most recently updated thread."""
+        thread.updated_at = self.now
+        thread.rank = self.state.last_rank + 1
+        self.state.file(thread)
+        self.save(thread)
+
+    def count_unattended(self, project: Project, count: int) -> None:
+        if project.unattended != count:
+            project.unattended = count
+            self.change.projects.append(project)
+
+    def accept(self, thread: Thread, message: Message) -> None:
+        thread.sequence, self.state.last_number = message.sequence, message.number
+        thread.mailbox.add(message)
+        self.change.accepted.append(message)
+        self.change.moved.append((message, message.state))
+        self.touch(thread)
+
+    def move(self, message: Message, state: MessageState) -> None:
+        """Save a message, in this state or a new one."""
+        thread = self.state.threads[message.thread]
+        if state != message.state:
+            thread.mailbox.move(message, state)
+        self.change.moved.append((message, state))
+        self.save(thread)
+
+    def letter(self, message: Message) -> Letter:
+        sender = self.state.threads.get(message.sender)
+        return seal(message, sender.name if sender else "")
+
+    def write(self, thread: Thread, role: Role, text: str, entry_id: str | None = None) -> None:
+        entry_id = entry_id or self.new_id("entry", ids.ENTRY_ID_CHARS)
+        entry = Entry(thread.id, entry_id, thread.sequence, role, text, self.now)
+        self.change.entries.append(entry)
+
+    def open(
+        self, thread: Thread, kind: PendingKind, summary: str, detail: str = "", question: int = 0
+    ) -> None:
+        while (pending_id := self.new_id("ask", ids.PENDING_ID_CHARS)) in self.state.pending:
+            pass
+        summary = one_line(summary, _SUMMARY_CHARS)
+        pending = Pending(pending_id, kind, thread.id, summary, detail, self.now, question)
+        self.state.add_pending(pending)
+        self.change.opened.append(pending)
+        self.touch(thread)
+
+    def close(self, pending: Pending) -> None:
+        thread = self.state.threads[pending.thread]
+        del self.state.pending[pending.id], thread.pending[pending.id]
+        self.change.closed.append(pending)
+        self.touch(thread)
+
+    def close_all(self, thread: Thread, kind: PendingKind) -> list[Pending]:
+        closed = [pending for pending in thread.pending.values() if pending.kind == kind]
+        for pending in closed:
+            self.close(pending)
+        return closed
+
+    def grant(self, reader: Thread, thread: Thread, granted: bool) -> None:
+        (reader.grants.add if granted else reader.grants.discard)(thread.id)
+        self.change.grants.append((reader.id, thread.id, granted))
+
+    def new_token(self, thread: Thread) -> str:
+        token = self.new_id("tpt", ids.TOKEN_CHARS)
+        self.set_token(thread, ids.hash_token(token))
+        return token
+
+    def set_token(self, thread: Thread, token_hash: str | None) -> None:
+        thread.token_hash = token_hash
+        self.then(SetToken(thread.id, token_hash, thread.pulls))
+        self.save(thread)

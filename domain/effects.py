@@ -1,0 +1,67 @@
+"""What is to happen outside the journal, once the decision that asked for it is on disk."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from threadpost.domain.envelope import Letter
+from threadpost.domain.records import Permissions, Place
+
+Verdict = Literal["once", "always", "deny"]
+
+
+@dataclass(frozen=True, slots=True)
+class StartAgent:
+    thread: str
+    provider: str
+    place: Place
+    conversation: str | None
+    token: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class RunTurn:
+    thread: str
+    letters: list[Letter]
+    model: str | None
+    permissions: Permissions
+
+
+@dataclass(frozen=True, slots=True)
+class Steer:
+    thread: str
+    letters: list[Letter]
+
+
+@dataclass(frozen=True, slots=True)
+class CancelTurn:
+    thread: str
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    thread: str
+    question: int
+    verdict: Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class StopAgent:
+    thread: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rest:
+    """Try the thread again after this long."""
+
+    thread: str
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class SetToken:
+    thread: str
+    token_hash: str | None
+    pulls: bool
+
+
+Effect = StartAgent | RunTurn | Steer | CancelTurn | Answer | StopAgent | Rest | SetToken

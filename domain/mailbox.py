@@ -1,0 +1,82 @@
+"""Messages, and the part of a thread's mail that is not yet done."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from threadpost.domain.ids import NOT_THREADS
+
+MessageState = Literal["queued", "held", "delivered", "done", "failed"]
+
+# How a delivered message went: in a prompt, in a steer that is not answered yet, or steered in.
+Route = Literal["prompt", "offered", "steered"]
+
+
+@dataclass(slots=True, eq=False)
+class Message:
+    number: int  # Its place among all the hub's messages.
+    id: str
+    thread: str
+    sequence: int
+    sender: str
+    text: str
+    wake: bool
+    created_at: float
+
+    state: MessageState = "queued"
+    notify: bool = False  # Its sender is still owed a notice.
+    hops: int = 0
+    tries: int = 0
+    repeat: bool = False  # An agent may have seen it already.
+    route: Route = "prompt"
+
+
+class Mailbox:
+    """Open mail by state, oldest first, with the counts that every send needs."""
+
+    __slots__ = ("_by_state", "_unsorted", "from_agents", "open", "waking")
+
+    def __init__(self) -> None:
+        self.open: dict[int, Message] = {}
+        self.waking = 0  # Queued messages that ask for a turn.
+        self.from_agents = 0  # Undelivered messages that count against `limits.mailbox`.
+        self._by_state: dict[MessageState, OrderedDict[int, Message]] = {}
+        self._unsorted: tuple[MessageState, ...] = ()
+
+    def count(self, state: MessageState) -> int:
+        return len(self._by_state.get(state, ()))
+
+    def view(self, state: MessageState) -> Iterable[Message]:
+        """The mail in one state. Copy it before moving any."""
+        if state not in self._by_state:
+            return ()
+        if state in self._unsorted:
+            self._by_state[state] = OrderedDict(sorted(self._by_state[state].items()))
+            self._unsorted = tuple(other for other in self._unsorted if other != state)
+        return self._by_state[state].values()
+
+    def add(self, message: Message) -> None:
+        shelf = self._by_state.get(message.state)
+        if shelf is None:
+            shelf = self._by_state[message.state] = OrderedDict()
+        elif message.sequence < next(reversed(shelf)) and message.state not in self._unsorted:
+            self._unsorted += (message.state,)
+        shelf[message.sequence] = self.open[message.sequence] = message
+        self._tally(message, 1)
+
+    def move(self, message: Message, state: MessageState) -> None:
+        shelf = self._by_state[message.state]
+        del shelf[message.sequence], self.open[message.sequence]
+        if not shelf:
+            del self._by_state[message.state]
+        self._tally(message, -1)
+        message.state = state
+        if state != "done":
+            self.add(message)
+
+    def _tally(self, message: Message, step: int) -> None:
+        if message.state == "queued" and message.wake:
+            self.waking += step
+        if message.state in ("queued", "held") and message.sender not in NOT_THREADS:
+            self.from_agents += step

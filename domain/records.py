@@ -1,0 +1,118 @@
+"""The records that the journal stores. A field that `__init__` takes is a column."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from threadpost.domain.mailbox import Mailbox
+
+EXTERNAL = "external"
+
+Permissions = Literal["ask", "allow"]
+WorkspaceKind = Literal["checkout", "worktree", "folder"]
+Life = Literal["proposed", "declined", "active", "archived"]
+Phase = Literal["off", "starting", "ready", "turn", "stopping"]
+Hold = Literal["stop", "chatter_hops", "unattended_messages"]
+TurnEnd = Literal["completed", "cancelled", "interrupted", "failed"]
+Role = Literal["operator", "thread", "hub", "agent", "tool"]
+PendingKind = Literal["permission", "proposal", "held"]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a thread works. `base_commit` is set for a worktree that the hub is to make."""
+
+    project: str
+    workspace: str
+    kind: WorkspaceKind
+    base_commit: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """Something that waits for the operator."""
+
+    id: str
+    kind: PendingKind
+    thread: str
+    summary: str
+    detail: str
+    created_at: float
+    question: int = 0  # For a permission: the thread actor's number for it.
+
+
+@dataclass(slots=True, eq=False)
+class Thread:
+    id: str
+    project: str
+    title: str  # Empty until its first message names it.
+    provider: str
+    model: str | None
+    permissions: Permissions
+    workspace: str
+    workspace_kind: WorkspaceKind
+    base_commit: str | None
+    created_by: str | None
+    life: Life
+    updated_at: float = 0
+    rank: int = 0  # Orders updates, which a clock that jumps cannot.
+    sequence: int = 0
+    handed_out: int = 0  # The highest sequence that `thread_inbox` has returned.
+    hold: Hold | None = None
+    token_hash: str | None = None
+    conversation: str | None = None
+    last_turn: TurnEnd | None = None
+
+    # The agent's run is stored too, so that a restarted supervisor carries on with it.
+    phase: Phase = "off"
+    in_slot: bool = False  # It counts against `limits.agents`.
+    can_steer: bool = False
+    steering: Literal["closed", "open", "offered"] = "closed"
+    cancelling: bool = False
+    lacks_tools: bool = False
+
+    blocked: str | None = None
+    blocked_at_start: bool = False
+    setbacks: int = 0  # Failures in a row, which lengthen the next rest.
+    resting: bool = False
+
+    hops: int = 0  # The length of the tool-less chain that its next message would end.
+    worked: bool = False  # It has used a tool that is not ours since it last wrote to anyone.
+
+    mailbox: Mailbox = field(init=False, default_factory=Mailbox)
+    pending: dict[str, Pending] = field(init=False, default_factory=dict)
+    grants: set[str] = field(init=False, default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return self.title or "Untitled"
+
+    @property
+    def pulls(self) -> bool:
+        """Whether it takes its mail with `thread_inbox`, in place of turns that the hub runs."""
+        return self.provider == EXTERNAL
+
+    @property
+    def place(self) -> Place:
+        return Place(self.project, self.workspace, self.workspace_kind, self.base_commit)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A part of a transcript that is not mail. Writing its id again replaces its text."""
+
+    thread: str
+    id: str
+    sequence: int  # It stands after the thread's message of this sequence.
+    role: Role
+    text: str
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """The first result of a call that carried a `requestId`."""
+
+    sender: str
+    id: str
+    fingerprint: str
+    result: str

@@ -1,0 +1,106 @@
+"""Finding the thread that a caller names, within what that caller may reach."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from threadpost.domain.decision import Decision
+from threadpost.domain.ids import normal_id
+from threadpost.domain.records import Thread
+from threadpost.domain.refusals import Refused
+from threadpost.domain.text import TITLE_CHARS, one_line
+
+_IDS_SHOWN = 10
+
+
+class Ref(NamedTuple):
+    """How the operator names a thread: by its id, or by its title within a project."""
+
+    name: str
+    project: str | None = None
+
+
+def caller(d: Decision, thread_id: str) -> Thread:
+    thread = d.state.threads[thread_id]
+    if thread.life != "active":
+        raise Refused("archived", "This thread is archived. Only the operator can restore it.")
+    return thread
+
+
+def sibling(d: Decision, me: Thread, typed: str) -> Thread:
+    thread_id = normal_id(typed)
+    if thread_id == me.id:
+        raise Refused("self", "That is your own id. Call thread_list for your siblings' ids.")
+    thread = d.state.threads.get(thread_id)
+    if thread is None or (thread.life in ("proposed", "declined") and thread.project != me.project):
+        raise Refused("missing", _not_an_id(d, me, typed))
+    if thread.life in ("proposed", "declined"):
+        raise Refused("missing", _not_approved(thread))
+    if thread.project != me.project:
+        raise Refused(
+            "other_project",
+            "That thread belongs to another project. Call thread_list for those you can reach.",
+        )
+    if thread.life == "archived":
+        raise Refused(
+            "archived", f"{thread.id} is archived. Ask the operator to restore it, or use another."
+        )
+    return thread
+
+
+def named(d: Decision, ref: Ref, *, prefer_archived: bool = False) -> Thread:
+    """The operator's way to a thread, archived or not."""
+    if thread := d.state.threads.get(normal_id(ref.name)):
+        if thread.life in ("proposed", "declined"):
+            raise Refused("missing", _not_approved(thread))
+        return thread
+    if project := d.state.projects.get(ref.project or ""):
+        archived = [t for t in project.inactive.values() if t.life == "archived"]
+        groups: list[Iterable[Thread]] = [project.active.values(), archived]
+        for group in reversed(groups) if prefer_archived else groups:
+            found = _titled(group, ref.name)
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise Refused(
+                    "invalid",
+                    f"{len(found)} threads are titled “{found[0].name}”."
+                    f" Name one by its id: {_ids(found)}.",
+                )
+    raise Refused(
+        "missing",
+        f"No thread in this project has the id or title “{one_line(ref.name)}”."
+        " See `threadpost list`.",
+    )
+
+
+def active(d: Decision, ref: Ref) -> Thread:
+    thread = named(d, ref)
+    if thread.life == "archived":
+        raise Refused(
+            "archived", f"{thread.id} is archived. Run `threadpost restore {thread.id}` first."
+        )
+    return thread
+
+
+def _titled(threads: Iterable[Thread], typed: str) -> list[Thread]:
+    title = one_line(typed, TITLE_CHARS)
+    folded = title.casefold()
+    alike = [thread for thread in threads if thread.name.casefold() == folded]
+    return [thread for thread in alike if thread.name == title] or alike
+
+
+def _ids(threads: list[Thread]) -> str:
+    return ", ".join(thread.id for thread in threads[:_IDS_SHOWN])
+
+
+def _not_an_id(d: Decision, me: Thread, typed: str) -> str:
+    siblings = (t for t in d.state.projects[me.project].active.values() if t is not me)
+    if found := _titled(siblings, typed.strip().strip("`#")):
+        return f"That is a title, not an id. Siblings with that title: {_ids(found)}."
+    return "No thread has that id. Call thread_list for your siblings' ids."
+
+
+def _not_approved(thread: Thread) -> str:
+    if thread.life == "declined":
+        return f"The operator declined the proposal of {thread.id}, so it was never started."
+    return f"{thread.id} is only proposed. It exists once the operator approves it."

@@ -1,0 +1,46 @@
+"""The present: every thread, and all work that is still open."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from threadpost.domain.records import Pending, Thread
+
+
+@dataclass(slots=True, eq=False)
+class Project:
+    id: str
+    unattended: int = 0  # Waking mail since the operator last acted here.
+
+    # Oldest update first.
+    active: OrderedDict[str, Thread] = field(init=False, default_factory=OrderedDict)
+    inactive: dict[str, Thread] = field(init=False, default_factory=dict)
+
+
+class State:
+    def __init__(self) -> None:
+        self.threads: dict[str, Thread] = {}
+        self.projects: dict[str, Project] = {}
+        self.pending: dict[str, Pending] = {}
+        self.slots: dict[str, Thread] = {}  # Threads whose agent counts against `limits.agents`.
+        self.in_line: dict[str, int] = {}  # Threads that need a slot, with their oldest message.
+        self.last_number = 0
+        self.last_rank = 0
+
+    def project(self, project_id: str) -> Project:
+        if project_id not in self.projects:
+            self.projects[project_id] = Project(project_id)
+        return self.projects[project_id]
+
+    def file(self, thread: Thread) -> None:
+        """Index a thread as the newest of its project."""
+        project = self.project(thread.project)
+        self.threads[thread.id] = thread
+        project.active.pop(thread.id, None)
+        project.inactive.pop(thread.id, None)
+        (project.active if thread.life == "active" else project.inactive)[thread.id] = thread
+        self.last_rank = thread.rank
+        if thread.in_slot:
+            self.slots[thread.id] = thread
+
+    def add_pending(self, pending: Pending) -> None:
+        self.pending[pending.id] = self.threads[pending.thread].pending[pending.id] = pending

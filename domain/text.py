@@ -1,0 +1,27 @@
+"""Making other people's text safe to store, and short enough to show on one line."""
+
+import re
+
+TITLE_CHARS = 80
+OPERATOR_MESSAGE_CHARS = 200_000
+
+# Control characters, line breaks of every kind, and marks that reorder the text around them.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def one_line(text: str, chars: int = TITLE_CHARS) -> str:
+    line = " ".join(_UNPRINTABLE.sub(" ", text.lstrip()[: chars * 8]).split())
+    return clipped(line, chars)
+
+
+def clipped(text: str, chars: int) -> str:
+    return text if len(text) <= chars else text[: chars - 1].rstrip() + "…"
+
+
+def storable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which SQLite cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

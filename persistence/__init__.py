@@ -1,0 +1,1 @@
+"""The SQLite journal: its format, group commit, and queries."""

@@ -1,0 +1,89 @@
+"""The rows of one transaction. A record that several decisions changed is written once."""
+
+import sqlite3
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any
+
+from threadpost.domain.decision import Change
+from threadpost.domain.ids import NOT_THREADS
+from threadpost.persistence import columns
+
+Row = tuple[Any, ...]
+
+
+def _insert(table: str, names: tuple[str, ...], verb: str = "INSERT") -> str:
+    return f"{verb} INTO {table} ({columns.listed(names)}) VALUES ({', '.join('?' * len(names))})"
+
+
+_PUT_THREAD = _insert("threads", columns.THREAD, "REPLACE")
+_PUT_PROJECT = _insert("projects", ("id", "unattended"), "REPLACE")
+_PUT_MESSAGE = _insert("messages", columns.MESSAGE)
+_PUT_DELIVERY = _insert("mailbox", ("number", *columns.DELIVERY), "REPLACE")
+_DROP_DELIVERY = "DELETE FROM mailbox WHERE number = ?"
+_PUT_LAST_SENT = _insert("last_sent", ("thread", "sender", "number"), "REPLACE")
+_PUT_ENTRY = (
+    _insert("entries", columns.ENTRY)
+    + " ON CONFLICT (thread, id) DO UPDATE SET text = excluded.text"
+)
+_PUT_PENDING = _insert("pending", columns.PENDING, "REPLACE")
+_DROP_PENDING = "DELETE FROM pending WHERE id = ?"
+_PUT_GRANT = _insert("grants", ("reader", "thread"), "REPLACE")
+_DROP_GRANT = "DELETE FROM grants WHERE reader = ? AND thread = ?"
+_PUT_REQUEST = _insert("requests", columns.REQUEST)
+
+_thread_row = attrgetter(*columns.THREAD)
+_message_row = attrgetter(*columns.MESSAGE)
+_delivery_row = attrgetter("number", *columns.DELIVERY)
+_entry_row = attrgetter(*columns.ENTRY)
+_pending_row = attrgetter(*columns.PENDING)
+_request_row = attrgetter(*columns.REQUEST)
+
+
+class Batch:
+    def __init__(self) -> None:
+        # The last statement for each record, by its table and key.
+        self._writes: dict[Row, tuple[str, Row]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._writes)
+
+    def add(self, change: Change) -> None:
+        """Copy the rows now: the records change on while this batch waits for the disk."""
+        writes = self._writes
+        for thread in change.threads.values():
+            writes["thread", thread.id] = _PUT_THREAD, _thread_row(thread)
+        for project in change.projects:
+            writes["project", project.id] = _PUT_PROJECT, (project.id, project.unattended)
+        for message in change.accepted:
+            writes["message", message.number] = _PUT_MESSAGE, _message_row(message)
+            if message.sender not in NOT_THREADS:
+                pair = message.thread, message.sender
+                writes["last_sent", pair] = _PUT_LAST_SENT, (*pair, message.number)
+        for message, _ in change.moved:
+            if message.state == "done":
+                writes["delivery", message.number] = _DROP_DELIVERY, (message.number,)
+            else:
+                writes["delivery", message.number] = _PUT_DELIVERY, _delivery_row(message)
+        for entry in change.entries:
+            writes["entry", entry.thread, entry.id] = _PUT_ENTRY, _entry_row(entry)
+        for pending in change.opened:
+            writes["pending", pending.id] = _PUT_PENDING, _pending_row(pending)
+        for pending in change.closed:
+            writes["pending", pending.id] = _DROP_PENDING, (pending.id,)
+        for reader, read, granted in change.grants:
+            writes["grant", reader, read] = _PUT_GRANT if granted else _DROP_GRANT, (reader, read)
+        for request in change.requests:
+            writes["request", request.sender, request.id] = _PUT_REQUEST, _request_row(request)
+
+    def commit(self, connection: sqlite3.Connection) -> None:
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            for statement, rows in self._by_statement():
+                connection.executemany(statement, rows)
+
+    def _by_statement(self) -> Iterable[tuple[str, list[Row]]]:
+        grouped: dict[str, list[Row]] = {}
+        for statement, row in self._writes.values():
+            grouped.setdefault(statement, []).append(row)
+        return grouped.items()

@@ -1,0 +1,38 @@
+"""Where SQL runs. A simulation passes in an executor of its own."""
+
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol, Self, TypeVar, cast
+
+import aiosqlite
+
+T = TypeVar("T")
+
+
+class Executor(Protocol):
+    """Runs work on one connection in autocommit mode, in the order of the calls."""
+
+    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T: ...
+
+    async def close(self) -> None: ...
+
+
+class FileExecutor:
+    """A journal on disk, on aiosqlite's thread."""
+
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        self._connection = connection
+
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        return cls(await aiosqlite.connect(path, isolation_level=None, timeout=2))
+
+    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        # aiosqlite's public calls cost a trip to its thread for each statement. This private one
+        # takes a whole transaction there at once, and is why its minor version is pinned.
+        connection = self._connection
+        return cast("T", await connection._execute(work, connection._conn))  # type: ignore[no-untyped-call]
+
+    async def close(self) -> None:
+        await self._connection.close()

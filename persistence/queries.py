@@ -1,0 +1,95 @@
+"""Reading the journal: the present at start-up, and history on request."""
+
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.records import Pending, Request, Thread
+from threadpost.domain.state import State
+from threadpost.persistence import columns
+from threadpost.persistence.columns import listed
+
+# Done mail has no row in `mailbox`.
+MAIL = (
+    f"SELECT {listed(columns.MESSAGE)}, coalesce(state, 'done')"
+    " FROM messages LEFT JOIN mailbox USING (number)"
+)
+
+_PAGE_CHARS = 1_000_000
+
+
+def load_state(connection: sqlite3.Connection) -> State:
+    state, rows = State(), connection.execute
+    for row in rows(f"SELECT {listed(columns.THREAD)} FROM threads ORDER BY rank"):
+        state.file(Thread(*row))
+    for project_id, unattended in rows("SELECT id, unattended FROM projects"):
+        state.project(project_id).unattended = unattended
+    open_mail = listed(columns.MESSAGE + columns.DELIVERY)
+    for row in rows(f"SELECT {open_mail} FROM mailbox CROSS JOIN messages USING (number)"):
+        message = Message(*row)
+        state.threads[message.thread].mailbox.add(message)
+    for row in rows(f"SELECT {listed(columns.PENDING)} FROM pending ORDER BY rowid"):
+        state.add_pending(Pending(*row))
+    for reader, thread in rows("SELECT reader, thread FROM grants"):
+        state.threads[reader].grants.add(thread)
+    (state.last_number,) = rows("SELECT coalesce(max(number), 0) FROM messages").fetchone()
+    return state
+
+
+def request(connection: sqlite3.Connection, sender: str, request_id: str) -> Request | None:
+    query = f"SELECT {listed(columns.REQUEST)} FROM requests WHERE sender = ? AND id = ?"
+    row = connection.execute(query, (sender, request_id)).fetchone()
+    return Request(*row) if row else None
+
+
+def last_sent(
+    connection: sqlite3.Connection, sender: str, threads: list[str]
+) -> dict[str, MessageState]:
+    """The state of the latest message from `sender` to each of these that has had one."""
+    query = (
+        "SELECT thread, coalesce(state, 'done') FROM last_sent LEFT JOIN mailbox USING (number)"
+        f" WHERE sender = ? AND thread IN ({', '.join('?' * len(threads))})"
+    )
+    return dict(connection.execute(query, (sender, *threads)).fetchall())
+
+
+def mail_to_thread(
+    connection: sqlite3.Connection, thread: str, after_sequence: int, limit: int
+) -> list[Message]:
+    query = f"{MAIL} WHERE thread = ? AND sequence > ? ORDER BY sequence LIMIT ?"
+    with closing(connection.execute(query, (thread, after_sequence, limit))) as rows:
+        return _page(rows)
+
+
+def done_mail(
+    connection: sqlite3.Connection, thread: str, after_sequence: int, limit: int
+) -> dict[int, Message]:
+    """By sequence, and marked as repeats: all of it has been handed out before."""
+    query = f"{MAIL} WHERE thread = ? AND sequence > ? AND state IS NULL ORDER BY sequence LIMIT ?"
+    with closing(connection.execute(query, (thread, after_sequence, limit))) as rows:
+        return {message.sequence: replace(message, repeat=True) for message in _page(rows)}
+
+
+def mail_in_project(
+    connection: sqlite3.Connection, project: str, after_number: int, limit: int
+) -> list[Message]:
+    # The plus keeps SQLite on the order of acceptance, where it would sort for every page.
+    query = (
+        f"{MAIL} WHERE number > ? AND +thread IN (SELECT id FROM threads WHERE project = ?)"
+        " ORDER BY number LIMIT ?"
+    )
+    with closing(connection.execute(query, (after_number, project, limit))) as rows:
+        return _page(rows)
+
+
+def _page(rows: Iterable[tuple[Any, ...]]) -> list[Message]:
+    """Reads share the writer's connection, so none may be long."""
+    page, room = [], _PAGE_CHARS
+    for row in rows:
+        page.append(message := Message(*row))
+        if (room := room - len(message.text)) < 0:
+            break
+    return page

@@ -1,0 +1,138 @@
+"""The journal's format, and opening it."""
+
+import sqlite3
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"TPST")
+
+# `messages` and `entries` are history, and are only appended to (an entry's text may grow).
+# `mailbox` has a row for each message that is not done, so start-up never reads history.
+_TABLES = """
+CREATE TABLE projects (id TEXT PRIMARY KEY, unattended INTEGER NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE threads (
+    id TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    title TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    model TEXT,
+    permissions TEXT NOT NULL,
+    workspace TEXT NOT NULL,
+    workspace_kind TEXT NOT NULL,
+    base_commit TEXT,
+    created_by TEXT,
+    life TEXT NOT NULL,
+    updated_at REAL NOT NULL,
+    rank INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    handed_out INTEGER NOT NULL,
+    hold TEXT,
+    token_hash TEXT,
+    conversation TEXT,
+    last_turn TEXT,
+    phase TEXT NOT NULL,
+    in_slot INTEGER NOT NULL,
+    can_steer INTEGER NOT NULL,
+    steering TEXT NOT NULL,
+    cancelling INTEGER NOT NULL,
+    lacks_tools INTEGER NOT NULL,
+    blocked TEXT,
+    blocked_at_start INTEGER NOT NULL,
+    setbacks INTEGER NOT NULL,
+    resting INTEGER NOT NULL,
+    hops INTEGER NOT NULL,
+    worked INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE messages (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    sender TEXT NOT NULL,
+    wake INTEGER NOT NULL,
+    created_at REAL NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (thread, sequence)
+);
+
+CREATE TABLE mailbox (
+    number INTEGER PRIMARY KEY,
+    state TEXT NOT NULL,
+    notify INTEGER NOT NULL,
+    hops INTEGER NOT NULL,
+    tries INTEGER NOT NULL,
+    repeat INTEGER NOT NULL,
+    route TEXT NOT NULL
+);
+
+CREATE TABLE last_sent (
+    thread TEXT, sender TEXT, number INTEGER NOT NULL, PRIMARY KEY (thread, sender)
+) WITHOUT ROWID;
+
+CREATE TABLE entries (
+    number INTEGER PRIMARY KEY,
+    thread TEXT NOT NULL,
+    id TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    created_at REAL NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (thread, id)
+);
+CREATE INDEX entries_in_order ON entries (thread, sequence);
+
+CREATE TABLE pending (
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    created_at REAL NOT NULL,
+    question INTEGER NOT NULL
+);
+
+CREATE TABLE grants (reader TEXT, thread TEXT, PRIMARY KEY (reader, thread)) WITHOUT ROWID;
+
+CREATE TABLE requests (
+    sender TEXT, id TEXT, fingerprint TEXT NOT NULL, result TEXT NOT NULL, PRIMARY KEY (sender, id)
+) WITHOUT ROWID;
+"""
+
+_SETTINGS = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;  -- On macOS, a plain fsync leaves the data in the drive's cache.
+PRAGMA journal_size_limit = 16777216;
+"""
+
+
+class WrongFormat(sqlite3.DatabaseError):
+    """The file is a database, but not one that this version may write to."""
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    """The journal's format version, or 0 for an empty file. Writes nothing."""
+    (application,) = connection.execute("PRAGMA application_id").fetchone()
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    (tables,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    if not tables:
+        return 0
+    if application != APPLICATION_ID:
+        raise WrongFormat("it is another program's database")
+    if version > FORMAT_VERSION:
+        raise WrongFormat(
+            f"it has format {version}, and this Threadpost reads up to {FORMAT_VERSION}:"
+            " upgrade Threadpost"
+        )
+    return int(version)
+
+
+def prepare(connection: sqlite3.Connection) -> None:
+    version = format_of(connection)
+    connection.executescript(_SETTINGS)
+    if version == 0:
+        connection.executescript(
+            f"BEGIN; {_TABLES} PRAGMA application_id = {APPLICATION_ID};"
+            f" PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+        )

@@ -1,0 +1,1 @@
+"""Deterministic simulation of conversations between threads, for tests."""
