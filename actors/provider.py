@@ -1,0 +1,98 @@
+"""What the actors need from the outside: providers that run turns, and workspaces."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from threadpost.domain.decision import Catalog
+from threadpost.domain.effects import RunTurn, Verdict
+from threadpost.domain.envelope import Letter
+from threadpost.domain.records import Place
+from threadpost.domain.reports import Fault, Ready, TurnEnded
+from threadpost.domain.rules.creation import Site
+
+
+class AgentFault(Exception):
+    """Ends an agent's run. Any other exception is a failure of the thread's actor."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.reason)
+        self.fault = fault
+
+
+class Listener(Protocol):
+    """Where an agent's doings go."""
+
+    def say(self, text: str) -> None:
+        """The next piece of what the agent is saying."""
+
+    def tool(self, call_id: str, text: str) -> None:
+        """A tool call as it now stands. The same `call_id` again replaces the text."""
+
+    def worked(self) -> None:
+        """It used a tool that is not one of ours."""
+
+    def stalled(self, reason: str) -> None:
+        """It cannot reach its model, and keeps trying. Its next output ends that."""
+
+    async def ask(self, summary: str, detail: str) -> Verdict:
+        """Wait for permission."""
+
+    def broke(self, fault: Fault) -> None:
+        """The agent is gone, whether or not it had a turn."""
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    thread: str
+    workspace: str
+    conversation: str | None
+    listener: Listener
+    contacted: asyncio.Event  # Set once a client with this token has listed or called our tools.
+    token: str = field(repr=False)
+
+
+class Agent(Protocol):
+    """One run of an agent. It gets one turn at a time, and one steer at a time."""
+
+    async def start(self) -> Ready: ...
+
+    async def run(self, turn: RunTurn) -> TurnEnded: ...
+
+    async def steer(self, letters: list[Letter]) -> bool:
+        """Whether the running turn took them. Called only where `Ready.can_steer`."""
+
+    def cancel(self) -> None:
+        """Make `run` return soon."""
+
+    async def close(self) -> None:
+        """Always called, also where `start` failed or was cancelled."""
+
+
+class Provider(Protocol):
+    @property
+    def runs_process(self) -> bool:
+        """Whether its agents count against `limits.agents`."""
+
+    def missing(self) -> str | None:
+        """Why it cannot run at all, with the remedy."""
+
+    def agent(self, launch: Launch) -> Agent: ...
+
+
+class Providers(Catalog, Protocol):
+    def agent(self, provider: str, launch: Launch) -> Agent:
+        """Raises `AgentFault` where that provider is gone."""
+
+
+class Workspaces(Protocol):
+    async def locate(self, folder: str) -> Place:
+        """The project and workspace that a folder belongs to. May refuse with `invalid`."""
+
+    async def plan_worktree(self, origin: Place) -> Site:
+        """Fix where a new worktree goes and what it starts from. May refuse with `invalid`."""
+
+    async def prepare(self, place: Place) -> None:
+        """Make its worktree if need be. Raises `AgentFault` where no agent can work there."""
+
+    async def branch(self, workspace: str) -> str | None: ...

@@ -1,0 +1,67 @@
+"""The supervisor: the one place where anything is decided, one command after another.
+
+It decides against state that includes what is still being committed, so two calls cannot both
+take the last place under a cap. Nothing is answered or acted on before it is on disk.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from threadpost.actors.runtime import LoopActor, Runtime
+from threadpost.domain.decision import Change, Decision, Setting
+from threadpost.domain.refusals import Refused
+from threadpost.domain.rules import turns
+from threadpost.domain.state import State
+from threadpost.persistence.journal import Journal
+
+
+class Command(NamedTuple):
+    """A function from `domain.rules`, and its arguments after the decision."""
+
+    rule: Callable[..., Any]
+    args: tuple[Any, ...] = ()
+
+
+class Supervisor(LoopActor):
+    def __init__(
+        self,
+        runtime: Runtime,
+        state: State,
+        setting: Setting,
+        journal: Journal,
+        act: Callable[[Change], None],
+        restart: Callable[[], None],
+    ) -> None:
+        super().__init__(runtime)
+        self._state = state
+        self._setting = setting
+        self._journal = journal
+        self._act = act
+        self._restart = restart
+
+    def on_start(self) -> None:
+        turns.line_up(Decision(self._state, self._setting))
+
+    def on_receive(self, message: Command) -> None:
+        decision = Decision(self._state, self._setting)
+        answer, refusal = None, None
+        try:
+            answer = message.rule(decision, *message.args)
+        except Refused as refused:
+            refusal = refused
+        else:
+            turns.settle(decision)
+        reply, change, act = self.take_reply(), decision.change, self._act
+
+        def on_outcome(lost: Refused | None) -> None:
+            if lost or refusal:
+                reply.fail(lost or refusal)
+            else:
+                reply.set(answer)
+                act(change)
+
+        self._journal.submit(change, on_outcome)
+
+    def on_failure(self, *_: object) -> None:
+        # The rule may have changed the state halfway, so the next supervisor reads it afresh.
+        self._restart()

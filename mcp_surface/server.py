@@ -1,0 +1,120 @@
+"""The tools over MCP's Streamable HTTP, behind bearer tokens."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from pydantic_core import to_json
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from threadpost.actors.credentials import Credential, Credentials
+from threadpost.domain.refusals import Refused
+from threadpost.domain.version import VERSION
+from threadpost.domain.views import Json
+from threadpost.mcp_surface import tools
+from threadpost.mcp_surface.surface import Surface
+
+# Enough for the longest message that the config can allow, with every character escaped.
+REQUEST_BYTES = 4 * 1024 * 1024
+
+_CREDENTIAL = "threadpost.credential"
+
+Context = ServerRequestContext[Any, Any]
+
+
+def bearer_token(scope: Scope) -> str:
+    for name, value in scope["headers"]:
+        if name == b"authorization":
+            scheme, _, token = value.decode("latin-1").partition(" ")
+            return str(token.strip()) if scheme.lower() == "bearer" else ""
+    return ""
+
+
+def unauthorized(detail: str) -> JSONResponse:
+    body = {"reason": "forbidden", "detail": detail}
+    return JSONResponse(body, status_code=401, headers={"WWW-Authenticate": "Bearer"})
+
+
+def stateless(server: Server[Any]) -> StreamableHTTPSessionManager:
+    """With no sessions, a client outlives a restart of the hub."""
+    server.middleware.clear()  # The SDK's default is a tracing span, which nothing here collects.
+    return StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, max_request_body_size=REQUEST_BYTES
+    )
+
+
+class McpEndpoint:
+    """An ASGI application. Serve it inside `running()`."""
+
+    def __init__(self, surface: Surface, credentials: Credentials) -> None:
+        self._surface = surface
+        self._credentials = credentials
+        self._transport = stateless(
+            Server(
+                tools.SERVER_NAME,
+                version=VERSION,
+                instructions=tools.INSTRUCTIONS,
+                get_tool_input_schema=_input_schema,
+                on_list_tools=self._list_tools,
+                on_call_tool=self._call_tool,
+            )
+        )
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._transport.run()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        credential = self._credentials.find(bearer_token(scope))
+        if credential is None:
+            detail = "Send a thread's current token as `Authorization: Bearer <token>`."
+            await unauthorized(detail)(scope, receive, send)
+        else:
+            scope[_CREDENTIAL] = credential
+            await self._transport.handle_request(scope, receive, send)
+
+    async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
+        offered = self._surface.offered(_contact(context).pulls)
+        return types.ListToolsResult(tools=[_described(tool) for tool in offered])
+
+    async def _call_tool(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        caller = _contact(context).thread
+        try:
+            result = await self._surface.call(caller, params.name, params.arguments or {})
+        except Refused as refusal:
+            return types.CallToolResult(content=[_text(refusal.as_json())], is_error=True)
+        return types.CallToolResult(content=[_text(result)], structured_content=result)
+
+
+def _contact(context: Context) -> Credential:
+    assert context.request
+    credential: Credential = context.request.scope[_CREDENTIAL]
+    credential.contacted.set()
+    return credential
+
+
+def _text(value: Json) -> types.TextContent:
+    return types.TextContent(type="text", text=to_json(value).decode())
+
+
+def _input_schema(name: str) -> Json | None:
+    return tools.TOOLS[name].input_schema if name in tools.TOOLS else None
+
+
+def _described(tool: tools.Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.input_schema,
+        # Codex runs a tool without asking where it is neither destructive nor open to the world.
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+        ),
+        # Without this, Claude hides the tool behind a search.
+        _meta={"anthropic/alwaysLoad": True},
+    )

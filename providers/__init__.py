@@ -1,0 +1,1 @@
+"""What runs a turn, and the workspaces that it runs in."""

@@ -1,0 +1,1 @@
+"""The one driver for every agent that speaks ACP."""

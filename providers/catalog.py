@@ -1,0 +1,45 @@
+"""A hub's providers, by name."""
+
+from collections.abc import Mapping
+
+from threadpost.actors.provider import Agent, AgentFault, Launch, Provider
+from threadpost.domain.refusals import Refused
+from threadpost.domain.reports import Fault
+from threadpost.domain.text import one_line
+from threadpost.providers.builtin import BUILT_IN
+
+
+class ProviderCatalog:
+    def __init__(self, providers: Mapping[str, Provider], default: str | None = None) -> None:
+        self._providers = providers
+        self._default = default
+
+    def problem(self, provider: str) -> str | None:
+        if provider not in self._providers:
+            known = ", ".join(self._providers)
+            return f"There is no provider “{one_line(provider)}”. This hub has: {known}."
+        return self._providers[provider].missing()
+
+    def installed(self) -> list[str]:
+        return [name for name in self._providers if not self.problem(name)]
+
+    def check(self, provider: str) -> None:
+        if problem := self.problem(provider):
+            raise Refused("invalid", problem)
+
+    def default(self) -> str:
+        if name := self._default or next((n for n in BUILT_IN if not self.problem(n)), None):
+            return name
+        raise Refused(
+            "invalid",
+            "No agent is installed. Run `threadpost install claude` (or codex, gemini, opencode),"
+            " or name a provider.",
+        )
+
+    def runs_process(self, provider: str) -> bool:
+        return provider in self._providers and self._providers[provider].runs_process
+
+    def agent(self, provider: str, launch: Launch) -> Agent:
+        if problem := self.problem(provider):
+            raise AgentFault(Fault("blocked", problem))
+        return self._providers[provider].agent(launch)

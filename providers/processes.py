@@ -1,0 +1,142 @@
+"""Agent processes: each in a group of its own, and none outliving its thread or the hub."""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from threadpost.providers import sweep
+
+_ERROR_TAIL_BYTES = 2000
+_EXIT_SECONDS = 1.0  # For each of: closing its input, SIGTERM, SIGKILL.
+_FLOOD_PAUSE_SECONDS = 0.02
+
+
+class AgentProcess(asyncio.SubprocessProtocol):
+    """asyncio's own `Process.wait` would also wait for every child that has kept a pipe open."""
+
+    def __init__(self, mark: str) -> None:
+        self.exited = asyncio.Event()
+        self.output = asyncio.StreamReader()
+        self._mark = mark
+        self._errors = b""
+        self._transport: asyncio.SubprocessTransport
+
+    @property
+    def status(self) -> int | None:
+        return self._transport.get_returncode()
+
+    @property
+    def last_errors(self) -> str:
+        """The end of its standard error. A word that was cut, perhaps a token, is left out."""
+        tail = self._errors.decode(errors="replace")
+        return (tail.partition(" ")[2] if len(self._errors) == _ERROR_TAIL_BYTES else tail).strip()
+
+    def write(self, data: bytes) -> None:
+        pipe = self._pipe(0)
+        if pipe.is_closing():
+            raise ConnectionError("The agent has closed its input")
+        pipe.write(data)
+
+    def unwritten_bytes(self) -> int:
+        return int(self._pipe(0).get_write_buffer_size())
+
+    async def end(self) -> None:
+        """Ask, then tell, then force. Agents save their conversation when their input closes."""
+        try:
+            self._pipe(0).close()
+            for sign in (signal.SIGTERM, signal.SIGKILL):
+                await self._exit()
+                self._signal(sign)
+            await self._exit()
+            await asyncio.to_thread(sweep.sweep, self._mark)
+        finally:
+            self._transport.close()
+
+    async def _exit(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.exited.wait(), _EXIT_SECONDS)
+
+    def _signal(self, sign: signal.Signals) -> None:
+        # Once it has exited, its id may come to be another's. The sweep then finds its children.
+        if not self.exited.is_set():
+            with contextlib.suppress(OSError):
+                os.killpg(self._transport.get_pid(), sign)
+
+    def _pipe(self, descriptor: int) -> Any:
+        return self._transport.get_pipe_transport(descriptor)
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+        self.output.set_transport(self._pipe(1))
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 1:
+            self.output.feed_data(data)
+            return
+        self._errors = (self._errors + data[-_ERROR_TAIL_BYTES:])[-_ERROR_TAIL_BYTES:]
+        if len(data) > _ERROR_TAIL_BYTES:
+            self._pipe(2).pause_reading()
+            asyncio.get_running_loop().call_later(_FLOOD_PAUSE_SECONDS, self._read_errors_again)
+
+    def _read_errors_again(self) -> None:
+        if (pipe := self._pipe(2)) and not pipe.is_closing():
+            pipe.resume_reading()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 1:
+            self.output.feed_eof()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        # Children that dropped the mark are still in its group, whose id they keep taken.
+        with contextlib.suppress(OSError):
+            os.killpg(self._transport.get_pid(), signal.SIGKILL)
+
+
+class Processes:
+    """Starts the agents of one hub."""
+
+    def __init__(self, home: Path) -> None:
+        self._home_mark = f"{hashlib.sha256(os.fsencode(home)).hexdigest()[:16]}/"
+        self._hub_mark = f"{self._home_mark}{secrets.token_hex(8)}/"
+        self._runs = count(1)
+        self._watcher: subprocess.Popen[bytes] | None = None
+
+    async def end_leftovers(self) -> None:
+        """End what the agents of this home's earlier hubs left. Call it under the home's lock."""
+        await asyncio.to_thread(sweep.sweep, self._home_mark)
+
+    async def start(
+        self, command: Sequence[str], folder: str, environment: Mapping[str, str]
+    ) -> AgentProcess:
+        if self._watcher is None or self._watcher.poll() is not None:
+            self._watcher = subprocess.Popen(
+                [sys.executable, "-P", sweep.__file__, self._hub_mark],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+            )
+        mark = f"{self._hub_mark}{next(self._runs)}/"
+        _, process = await asyncio.get_running_loop().subprocess_exec(
+            lambda: AgentProcess(mark),
+            *command,
+            cwd=folder,
+            env={**environment, "PWD": folder, sweep.MARK: mark},
+            start_new_session=True,
+        )
+        return process
+
+    async def close(self) -> None:
+        if self._watcher:
+            await asyncio.to_thread(self._watcher.communicate)
