@@ -1,0 +1,5 @@
+"""`python -m threadpost.cli`."""
+
+from threadpost.cli.main import main
+
+main()

@@ -1,0 +1,81 @@
+"""Calls to the operator's API."""
+
+import json
+from collections.abc import Iterator
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from typing import Any
+
+from threadpost.domain.refusals import Refused
+from threadpost.hub.home import Address
+
+Json = dict[str, Any]
+
+_HELLO_SECONDS = 5.0
+
+
+class Client:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._connection = self._connect()
+
+    def answers(self) -> bool:
+        """Whether the hub that left this address is still there."""
+        probe = self._connect(_HELLO_SECONDS)
+        try:
+            self._send(probe, "status", {}).read()
+        except Refused:
+            return False
+        finally:
+            probe.close()
+        return True
+
+    def call(self, command: str, /, **arguments: object) -> Any:
+        response = self._send(self._connection, command, arguments)
+        try:
+            return json.load(response)
+        except (OSError, HTTPException):
+            raise _lost() from None
+
+    def stream(self, command: str, /, **arguments: object) -> Iterator[Any]:
+        """Ends when the hub does."""
+        connection = self._connect()
+        try:
+            yield from map(json.loads, self._send(connection, command, arguments))
+        except (OSError, HTTPException, ValueError):
+            return
+        finally:
+            connection.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _connect(self, seconds: float | None = None) -> HTTPConnection:
+        return HTTPConnection(self.address.url.removeprefix("http://"), timeout=seconds)
+
+    def _send(self, connection: HTTPConnection, command: str, arguments: Json) -> HTTPResponse:
+        try:
+            body = json.dumps(arguments, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise Refused(
+                "invalid", "An argument, or this folder's name, is not UTF-8 text."
+            ) from None
+        headers = {"Authorization": f"Bearer {self.address.secret}"}
+        try:
+            connection.request("POST", f"/api/{command}", body, headers)
+            response = connection.getresponse()
+            if response.status == 200:
+                return response
+            refusal = json.load(response)
+            raise Refused(refusal["reason"], refusal["detail"])
+        except (OSError, HTTPException):
+            raise _lost() from None
+        except (ValueError, KeyError, TypeError):
+            detail = f"The hub failed with HTTP status {response.status}. Its log has the cause."
+            raise Refused("unavailable", detail) from None
+
+
+def _lost() -> Refused:
+    return Refused(
+        "unavailable",
+        "The hub went away before it answered. Check whether the command took effect.",
+    )

@@ -1,0 +1,1 @@
+"""`threadpost demo`: a scripted team on a throwaway hub."""

@@ -1,0 +1,163 @@
+"""Output for people. Whatever an agent wrote goes through `printable` first."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+
+from click import style
+
+from threadpost.cli.client import Json
+from threadpost.domain.text import counted
+
+# All that could steer a terminal or reorder a line. Tabs and line ends are harmless.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+
+_COLOURS = {
+    "working": "green",
+    "waiting": "yellow",
+    "blocked": "red",
+    "idle": "cyan",
+    "delivered": "green",
+    "queued": "cyan",
+    "held": "yellow",
+    "failed": "red",
+    "operator": "magenta",
+    "thread": "blue",
+    "agent": "green",
+    "hub": "yellow",
+}
+_TOOL_LINES = 6
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def dim(text: str) -> str:
+    return style(text, dim=True)
+
+
+def bold(text: str) -> str:
+    return style(printable(text), bold=True)
+
+
+def coloured(word: str) -> str:
+    return style(word, fg=_COLOURS[word]) if word in _COLOURS else dim(word)
+
+
+def named(title: str, thread_id: str) -> str:
+    return f"{bold(title)} {dim(f'({thread_id})')}"
+
+
+def name_of(row: Json) -> str:
+    return named(row["title"], row["threadId"])
+
+
+def party(sender: str, titles: Mapping[str, str]) -> str:
+    if sender in titles:
+        return named(titles[sender], sender)
+    return style("you" if sender == "operator" else sender, fg=_COLOURS.get(sender), bold=True)
+
+
+def indented(text: str, margin: str = "  ") -> str:
+    """No line of it starts at the edge, so none can pass for a heading of ours."""
+    return "\n".join(margin + line for line in printable(text).rstrip().split("\n"))
+
+
+def clock(at: str) -> str:
+    moment = datetime.fromisoformat(at).astimezone()
+    today = moment.date() == datetime.now(UTC).astimezone().date()
+    return dim(moment.strftime("%H:%M:%S" if today else "%b %d %H:%M"))
+
+
+def ago(at: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds()
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return "just now"
+
+
+def short_path(path: str) -> str:
+    home = os.path.expanduser("~")
+    return printable("~" + path.removeprefix(home) if path.startswith(home + os.sep) else path)
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [[_width(cell) for cell in row] for row in rows]
+    columns = [max(column) for column in zip(*widths, strict=True)]
+    return [
+        "".join(
+            cell + " " * (column - width + 2)
+            for cell, width, column in zip(row, row_widths, columns, strict=True)
+            if column
+        ).rstrip()
+        for row, row_widths in zip(rows, widths, strict=True)
+    ]
+
+
+def _width(cell: str) -> int:
+    text = _STYLE.sub("", cell)
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(int(wcswidth(text)), 0)
+
+
+def threads(rows: list[Json]) -> str:
+    heading = ("THREAD", "TITLE", "STATUS", "AGENT", "BRANCH", "QUEUED", "UPDATED")
+    head, *lines = table([[dim(word) for word in heading], *map(_cells, rows)])
+    shown = [head]
+    for row, line in zip(rows, lines, strict=True):
+        shown += [line, *(dim(f"  └ {note}") for note in notes(row))]
+    return "\n".join(shown)
+
+
+def _cells(row: Json) -> list[str]:
+    agent = f"{row['provider']} ({row['model']})" if "model" in row else row["provider"]
+    return [
+        row["threadId"],
+        bold(row["title"]),
+        coloured(row["status"]),
+        printable(agent),
+        printable(row["branch"] or "-"),
+        str(row["queued"] or "-"),
+        dim(ago(row["updatedAt"])),
+    ]
+
+
+def notes(row: Json) -> Iterable[str]:
+    if "reason" in row:
+        yield printable(row["reason"])
+    if "failed" in row and row["status"] != "archived":
+        failed = counted(row["failed"], "message")
+        yield f"{failed} failed. `threadpost release {row['threadId']}` tries again."
+
+
+def message(mail: Json, titles: Mapping[str, str], *, with_state: bool = True) -> str:
+    route = f"{party(mail['from'], titles)} → {party(mail['to'], titles)}"
+    state = f"  {coloured(mail['state'])}" if with_state else ""
+    return f"{clock(mail['createdAt'])}  {route}{state}\n{indented(mail['text'])}\n"
+
+
+def entry_heading(entry: Json, title: str, titles: Mapping[str, str]) -> str:
+    if entry["role"] == "agent":
+        who = style(printable(title), fg="green", bold=True)
+    elif entry["role"] == "thread":
+        who = f"{style('from', fg='blue')} {party(entry['from'], titles)}"
+    else:
+        who = party(entry["role"], titles)
+    waiting = entry.get("state") in ("queued", "held", "failed")
+    return f"{clock(entry['at'])}  {who}{'  ' + coloured(entry['state']) if waiting else ''}"
+
+
+def entry(shown: Json, title: str, titles: Mapping[str, str]) -> str:
+    if shown["role"] != "tool":
+        return f"\n{entry_heading(shown, title, titles)}\n{indented(shown['text'])}"
+    first, *rest = printable(shown["text"]).rstrip().split("\n")
+    if len(rest) > _TOOL_LINES:
+        rest[_TOOL_LINES:] = [f"… {counted(len(rest) - _TOOL_LINES, 'more line')}"]
+    return "\n".join([f"  {style('▸', fg='cyan')} {first}", *(dim(f"    {line}") for line in rest)])

@@ -1,0 +1,79 @@
+"""The entry point: the list of commands, and the one place where a failure is shown."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from threadpost.cli import consent_commands, hub_commands, mail_commands, thread_commands
+from threadpost.cli.command import json_option, print_json
+from threadpost.cli.display import printable
+from threadpost.domain.refusals import Refused
+from threadpost.domain.version import VERSION
+
+SECTIONS = {
+    "Threads": thread_commands.COMMANDS,
+    "Messages": mail_commands.COMMANDS,
+    "What waits for you": consent_commands.COMMANDS,
+    "The hub": hub_commands.COMMANDS,
+}
+
+
+class Sectioned(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section, commands in SECTIONS.items():
+            with formatter.section(section):
+                formatter.write_dl([(f"{c.name:<8}", c.get_short_help_str(70)) for c in commands])
+
+
+@click.group(
+    cls=Sectioned,
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    invoke_without_command=True,
+)
+@click.version_option(VERSION, message="threadpost %(version)s")
+@json_option
+@click.pass_context
+def threadpost(context: click.Context) -> None:
+    """Let the coding agents on a project message each other.
+
+    Each conversation is a thread. A message starts or resumes the agent of the thread that it is
+    for. Commands act on the project of the current folder, and start the hub if none runs.
+    THREAD is a thread's id or its title.
+
+    \b
+      threadpost demo                      watch a scripted team; needs no account
+      threadpost install claude            once for each agent
+      threadpost new --title Lead "Have a new thread review src/api.py"
+      threadpost read Lead --follow        watch it work
+      threadpost pending                   see what needs your answer
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+def main() -> None:
+    try:
+        sys.exit(threadpost(prog_name="threadpost", standalone_mode=False))
+    except Refused as refusal:
+        _fail(refusal, 1)
+    except click.UsageError as error:
+        where = error.ctx.command_path if error.ctx else "threadpost"
+        _fail(Refused("invalid", f"{error.format_message()} See `{where} --help`."), 2)
+    except click.Abort:
+        sys.exit(130)
+    except OSError as error:
+        about = f": {os.fsdecode(error.filename)}" if error.filename else ""
+        _fail(Refused("unavailable", f"{error.strerror or error}{about}."), 1)
+
+
+def _fail(refusal: Refused, status: int) -> NoReturn:
+    # A mistake in the arguments may come before click has seen the flag.
+    words = sys.argv[1:]
+    if "--json" in (words[: words.index("--")] if "--" in words else words):
+        print_json(refusal.as_json())
+    else:
+        click.echo(f"threadpost: {printable(refusal.detail)}", err=True)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Assembly: a home folder, its config, and the server around the actors."""

@@ -1,0 +1,111 @@
+"""The operator's API: `POST /api/<command>` with JSON arguments, behind the home's secret."""
+
+import asyncio
+import inspect
+import os
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import cache
+from typing import Any
+
+from mcp.server.transport_security import RequestBodyLimitMiddleware
+from pydantic import create_model
+from pydantic_core import from_json, to_json
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from threadpost.domain.refusals import Refused
+from threadpost.domain.validation import Input
+from threadpost.domain.version import VERSION
+from threadpost.domain.views import Json
+from threadpost.hub import feed
+from threadpost.hub.core import Core
+from threadpost.hub.operator import Operator
+from threadpost.mcp_surface.server import REQUEST_BYTES, bearer_token, unauthorized
+
+Handler = Callable[..., Awaitable[Any]]
+
+_STATUS = {"missing": 404, "unavailable": 503, "busy": 409}
+
+
+class OperatorApi:
+    """An ASGI application. Its commands are the public methods of `Operator`, and the hub's own."""
+
+    def __init__(self, core: Core, url: str, secret: str, closing: asyncio.Event) -> None:
+        self._core = core
+        self._url = url
+        self._secret = secret.encode()
+        self._closing = closing
+        self._serve = RequestBodyLimitMiddleware(self._respond, REQUEST_BYTES)
+        self._commands: dict[str, Handler] = {
+            name: getattr(core.operator, name) for name in vars(Operator) if name[0] != "_"
+        }
+        self._commands |= {
+            "status": self._status,
+            "shutdown": self._shutdown,
+            "follow": self._follow,
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if secrets.compare_digest(bearer_token(scope).encode(), self._secret):
+            await self._serve(scope, receive, send)
+        else:
+            detail = "This needs the operator's secret. A thread's token does not work here."
+            await unauthorized(detail)(scope, receive, send)
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            result = await self._run(request)
+            response = result if isinstance(result, Response) else _json(result)
+        except Refused as refusal:
+            response = _json(refusal.as_json(), _STATUS.get(refusal.reason, 400))
+        except ClientDisconnect:
+            return
+        await response(scope, receive, send)
+
+    async def _run(self, request: Request) -> Any:
+        handler = self._commands.get(request.scope["path"].removeprefix("/api/"))
+        if handler is None or request.method != "POST":
+            raise Refused("missing", "Commands are called as POST /api/<command>.")
+        try:
+            given = from_json(await request.body() or b"{}")
+        except ValueError as error:
+            raise Refused("invalid", f"The request is not valid JSON in UTF-8: {error}.") from None
+        return await handler(**dict(_arguments(handler).parse(given)))
+
+    async def _status(self) -> Json:
+        return {"url": self._url, "pid": os.getpid(), "version": VERSION}
+
+    async def _shutdown(self, after_turns: bool = False) -> Json:
+        async def wind_down() -> None:
+            try:
+                if after_turns:
+                    await self._core.system.let_turns_end()
+            finally:
+                self._closing.set()
+
+        self._core.system.runtime.spawn(wind_down())
+        return await self._status()
+
+    async def _follow(self, thread: str) -> Response:
+        async def lines() -> AsyncIterator[bytes]:
+            async for entries in feed.follow(self._core.system, thread, self._closing):
+                yield to_json(entries) + b"\n"
+
+        return StreamingResponse(lines(), media_type="application/x-ndjson")
+
+
+@cache
+def _arguments(handler: Handler) -> type[Input]:
+    """A strict model of a handler's parameters, so that its signature is the only definition."""
+    fields: dict[str, Any] = {
+        name: (given.annotation, ... if given.default is given.empty else given.default)
+        for name, given in inspect.signature(handler).parameters.items()
+    }
+    return create_model("Arguments", __base__=Input, **fields)
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(to_json(value), status, {"Cache-Control": "no-store"}, "application/json")

@@ -1,0 +1,116 @@
+"""Finds what is wrong with a home and its agents, and says how to mend it."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from threadpost.domain.config import Config
+from threadpost.domain.refusals import Refused
+from threadpost.hub.config_file import read_config
+from threadpost.hub.home import Home
+from threadpost.hub.install import node_problem
+from threadpost.persistence import inspection, schema
+from threadpost.providers.acp.probe import problem_with
+from threadpost.providers.processes import Processes
+from threadpost.providers.programs import Program, programs
+
+_LOW_DISK_BYTES = 50 * 1024 * 1024
+
+
+class Finding(NamedTuple):
+    """`absent` is something optional that is not there."""
+
+    check: str
+    result: Literal["ok", "absent", "fault"]
+    detail: str
+
+
+def examine(home: Home) -> list[Finding]:
+    try:
+        config = read_config(home)
+        where = str(home.config) if home.config.exists() else "There is none: the defaults apply."
+        findings = [Finding("config", "ok", where)]
+    except Refused as refusal:
+        config, findings = Config(), [Finding("config", "fault", refusal.detail)]
+    if config.on_pending and not shutil.which(os.path.expanduser(config.on_pending[0])):
+        detail = f"`{config.on_pending[0]}` is not installed. Install it, or mend config.toml."
+        findings.append(Finding("on_pending", "fault", detail))
+    known = programs(config, home.path, os.environ)
+    agents = asyncio.run(_agents(home, config, list(known.values())))
+    return [*_home(home), *findings, *_journal(home), _git(), _node(known), *agents]
+
+
+def _home(home: Home) -> Iterator[Finding]:
+    nearest = next(folder for folder in (home.path, *home.path.parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        detail = f"{nearest} is not a folder that you can write. Set THREADPOST_HOME to one."
+        yield Finding("home", "fault", detail)
+    elif shutil.disk_usage(nearest).free < _LOW_DISK_BYTES:
+        yield Finding("home", "fault", f"The disk of {home.path} is nearly full. Free some space.")
+    else:
+        yield Finding("home", "ok", str(home.path))
+
+
+def _journal(home: Home) -> Iterator[Finding]:
+    if not home.journal.exists():
+        yield Finding("journal", "ok", "There is none yet: the first start makes it.")
+        return
+    try:
+        with inspection.read_only(home.journal) as connection:
+            version = schema.format_of(connection)
+            damage = inspection.damage(connection)
+            blocked = inspection.blocked_threads(connection) if version and not damage else []
+    except schema.WrongFormat as error:
+        yield Finding("journal", "fault", f"{home.journal} cannot be used: {error}.")
+        return
+    except sqlite3.Error as error:
+        damage = str(error)
+    if damage:
+        remedy = (
+            "Shut the hub down, then put a backup in its place, or move it away to start afresh."
+        )
+        yield Finding("journal", "fault", f"{home.journal} is damaged ({damage}). {remedy}")
+        return
+    yield Finding("journal", "ok", f"{home.journal} is intact.")
+    for thread, reason in blocked:
+        yield Finding(thread, "fault", reason)
+
+
+def _git() -> Finding:
+    if path := shutil.which("git"):
+        return Finding("git", "ok", path)
+    return Finding(
+        "git", "fault", "git is not installed, so worktrees are not one project. Install it."
+    )
+
+
+def _node(known: dict[str, Program]) -> Finding:
+    if problem := node_problem():
+        needed = any(p.profile.package and p.path() for p in known.values())
+        return Finding("node", "fault" if needed else "absent", problem)
+    return Finding("node", "ok", str(shutil.which("node")))
+
+
+async def _agents(home: Home, config: Config, known: list[Program]) -> list[Finding]:
+    processes = Processes(home.path)
+
+    async def check(program: Program) -> Finding:
+        if missing := program.missing():
+            wanted = program.name in (config.default_provider, *config.providers)
+            return Finding(program.name, "fault" if wanted else "absent", missing)
+        if problem := await problem_with(program, processes, str(Path.cwd())):
+            return Finding(program.name, "fault", problem)
+        return Finding(program.name, "ok", str(program.path()))
+
+    try:
+        findings = await asyncio.gather(*map(check, known))
+    finally:
+        await processes.close()
+    if all(finding.result == "absent" for finding in findings):
+        detail = "No agent is installed. Run `threadpost install claude`, or another of these."
+        findings.append(Finding("agents", "fault", detail))
+    return findings

@@ -1,0 +1,43 @@
+"""`threadpost serve`: a hub that has a process to itself."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Callable
+from logging.handlers import RotatingFileHandler
+
+import uvloop
+
+from threadpost.domain.version import VERSION
+from threadpost.hub.config_file import read_config
+from threadpost.hub.home import Home
+from threadpost.hub.server import serving
+
+_LOG_BYTES = 5 * 1024 * 1024
+
+log = logging.getLogger(__name__)
+
+
+def serve(home: Home, port: int | None, on_ready: Callable[[str], None]) -> None:
+    uvloop.run(_serve(home, port, on_ready))
+
+
+async def _serve(home: Home, port: int | None, on_ready: Callable[[str], None]) -> None:
+    config = read_config(home)
+    home.create()
+    handler = RotatingFileHandler(home.log, "a", _LOG_BYTES, 1, "utf-8", delay=True)
+    logging.basicConfig(
+        handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s"
+    )
+    logging.getLogger("threadpost").setLevel(logging.INFO)
+    logging.raiseExceptions = False  # A full disk must not turn each line into a traceback.
+    async with serving(home, config, port) as hub:
+        for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if sign != signal.SIGHUP or signal.getsignal(sign) != signal.SIG_IGN:  # As by nohup.
+                asyncio.get_running_loop().add_signal_handler(sign, hub.closing.set)
+        gc.freeze()  # What is loaded by now stays, so no later collection need pause for it.
+        log.info("Threadpost %s serves %s", VERSION, hub.url)
+        on_ready(hub.url)
+        await hub.closing.wait()
+    log.info("Stopped")

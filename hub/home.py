@@ -1,0 +1,73 @@
+"""The home folder, and the files by which commands find its hub. Every command imports this."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from threadpost.domain.refusals import Refused
+
+
+class Address(NamedTuple):
+    """A running hub. The secret is new for each, so one that was left behind opens nothing."""
+
+    url: str
+    pid: int
+    version: str
+    secret: str
+
+
+class Home:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.realpath(os.path.expanduser(path)))
+        self.journal = self.path / "journal.db"
+        self.config = self.path / "config.toml"
+        self.log = self.path / "hub.log"
+        self.lock = self.path / "hub.lock"
+        self.start_lock = self.path / "start.lock"
+        self._address = self.path / "hub.json"
+        self._port = self.path / "port"
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        if given := os.environ.get("THREADPOST_HOME"):
+            return cls(given)
+        import platformdirs
+
+        return cls(platformdirs.user_data_dir("threadpost"))
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.path.stat().st_mode & 0o077:
+                self.path.chmod(0o700)
+        except OSError as error:
+            cause = "It is not a folder" if isinstance(error, FileExistsError) else error.strerror
+            raise Refused("unavailable", f"{self.path} cannot be the home: {cause}.") from None
+
+    def address(self) -> Address | None:
+        try:
+            return Address(**json.loads(self._address.read_bytes()))
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+            return None
+
+    def last_port(self) -> int | None:
+        try:
+            return int(self._port.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def announce(self, address: Address, port: int) -> None:
+        write_privately(self._port, str(port))
+        write_privately(self._address, json.dumps(address._asdict()))
+
+    def withdraw(self) -> None:
+        self._address.unlink(missing_ok=True)
+
+
+def write_privately(path: Path, text: str) -> None:
+    """Readers see the old file or the new one, never a part."""
+    unfinished = path.with_name(f"{path.name}.new")
+    unfinished.touch(0o600)
+    unfinished.write_text(text, encoding="utf-8")
+    unfinished.replace(path)

@@ -1,0 +1,82 @@
+"""The hub of one home folder, with its journal on disk and its agents."""
+
+import os
+import sqlite3
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+
+from filelock import FileLock, Timeout
+
+from threadpost.actors.provider import Provider
+from threadpost.domain.config import Config
+from threadpost.domain.refusals import Refused
+from threadpost.domain.world import World
+from threadpost.hub.core import Core
+from threadpost.hub.home import Home
+from threadpost.hub.on_pending import OnPending
+from threadpost.persistence.executor import FileExecutor
+from threadpost.providers.acp.host import Host
+from threadpost.providers.acp.provider import AcpProvider
+from threadpost.providers.catalog import ProviderCatalog
+from threadpost.providers.processes import Processes
+from threadpost.providers.programs import programs
+from threadpost.providers.workspaces import GitWorkspaces
+
+
+@contextmanager
+def locked(home: Home) -> Iterator[None]:
+    """Only one hub may write a journal. The lock goes with the process, however that ends."""
+    home.create()
+    lock = FileLock(home.lock, thread_local=False)
+    try:
+        lock.acquire(timeout=0.2)  # A command that looks for a hub takes it for an instant.
+    except Timeout:
+        address = home.address()
+        where = f" at {address.url} (process {address.pid})" if address else ""
+        raise Refused("busy", f"A hub already runs on {home.path}{where}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@asynccontextmanager
+async def running(
+    home: Home,
+    config: Config,
+    mcp_url: str | None,
+    providers: Mapping[str, Provider] | None = None,
+) -> AsyncIterator[Core]:
+    """Run a hub on a home that is `locked`. ACP agents need an `mcp_url` to call back."""
+    async with AsyncExitStack() as stack:
+        agents: dict[str, Provider] = {}
+        if mcp_url:
+            processes = Processes(home.path)
+            await processes.end_leftovers()
+            stack.push_async_callback(processes.close)
+            host = Host(mcp_url, processes, config.limits.start_seconds)
+            for name, program in programs(config, home.path, os.environ).items():
+                agents[name] = AcpProvider(program, host)
+        catalog = ProviderCatalog(agents | dict(providers or {}), config.default_provider)
+        core = await _started(home, config, catalog)
+        stack.push_async_callback(core.system.close)
+        stack.push_async_callback(core.system.stop_agents)
+        yield core
+
+
+async def _started(home: Home, config: Config, catalog: ProviderCatalog) -> Core:
+    try:
+        home.journal.touch(0o600)
+        executor = await FileExecutor.open(home.journal)
+        core = Core(config, catalog, GitWorkspaces(home.path), executor, World())
+        if config.on_pending:
+            core.system.watchers.append(OnPending(config.on_pending, core.system.runtime))
+        try:
+            await core.start()
+        except BaseException:
+            await core.system.close()
+            raise
+    except (sqlite3.Error, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise Refused("unavailable", f"{home.journal} cannot be opened: {cause}.") from None
+    return core

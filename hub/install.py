@@ -1,0 +1,63 @@
+"""Installs a built-in agent's pinned adapter into home."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from threadpost.domain.refusals import Refused
+from threadpost.hub.home import Home
+from threadpost.providers.builtin import BUILT_IN, NODE_VERSION
+from threadpost.providers.programs import adapter_folder
+
+_ERROR_LINES = 8
+
+
+def node_problem() -> str | None:
+    """What is wrong with the Node on the PATH, with the remedy."""
+    remedy = f"Put Node {NODE_VERSION} or newer first on your PATH."
+    if not (node := shutil.which("node")):
+        return f"Node is not installed. {remedy}"
+    version = subprocess.run([node, "--version"], capture_output=True, text=True).stdout.strip()
+    major = version.removeprefix("v").partition(".")[0]
+    if not major.isdecimal() or int(major) < NODE_VERSION:
+        return f"Node {version or 'here'} is too old for the agents. {remedy}"
+    return None
+
+
+def package_of(agent: str) -> str:
+    if agent not in BUILT_IN:
+        raise Refused("invalid", f"“{agent}” is not built in. Choose from {', '.join(BUILT_IN)}.")
+    return BUILT_IN[agent].package
+
+
+def install(agent: str, home: Home) -> Path:
+    """Returns the folder that it is in. A failure leaves an earlier install as it was."""
+    package = package_of(agent)
+    if problem := node_problem():
+        raise Refused("unavailable", problem)
+    if not (npm := shutil.which("npm")):
+        raise Refused("unavailable", "npm is not installed. It comes with Node.")
+    home.create()
+    folder = adapter_folder(home.path, agent)
+    staging = folder.with_name(f"{agent}.new")
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True)
+    options = ["--save-exact", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+    command = [npm, "install", "--prefix", str(staging), *options, package]
+    done = subprocess.run(command, capture_output=True, errors="replace", stdin=subprocess.DEVNULL)
+    if done.returncode:
+        shutil.rmtree(staging)
+        said = "\n".join(done.stderr.strip().splitlines()[:_ERROR_LINES])
+        raise Refused("unavailable", f"npm could not install {package}:\n{said}")
+    if agent == "opencode":
+        _link_native_opencode(staging / "node_modules")
+    shutil.rmtree(folder, ignore_errors=True)
+    return staging.rename(folder)
+
+
+def _link_native_opencode(modules: Path) -> None:
+    """Its install script, which is not run, would pick the binary from the platform's package."""
+    if binaries := sorted(modules.glob("opencode-*-*/bin/opencode"), key=lambda p: len(str(p))):
+        link = modules / ".bin" / "opencode"
+        link.unlink(missing_ok=True)
+        link.symlink_to(".." / binaries[0].relative_to(modules))

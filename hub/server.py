@@ -1,0 +1,121 @@
+"""A hub behind its HTTP server, on loopback."""
+
+import asyncio
+import errno
+import os
+import random
+import secrets
+import socket
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import uvicorn
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from threadpost.actors.provider import Provider
+from threadpost.domain.config import Config
+from threadpost.domain.refusals import Refused
+from threadpost.domain.version import VERSION
+from threadpost.hub import hub
+from threadpost.hub.api import OperatorApi
+from threadpost.hub.core import Core
+from threadpost.hub.guard import OwnOriginOnly
+from threadpost.hub.home import Address, Home
+from threadpost.mcp_surface.server import McpEndpoint
+
+# Below the ports that systems hand to outgoing connections, so that it is still free next time.
+_PORTS = range(20_000, 32_000)
+
+# Longer than clients keep an idle connection, so that none sends a call down one that is closing.
+_KEEP_ALIVE_SECONDS = 620
+
+
+@dataclass(frozen=True)
+class Serving:
+    core: Core
+    url: str
+    closing: asyncio.Event  # Set when the operator asks for a shutdown.
+
+
+@asynccontextmanager
+async def serving(
+    home: Home,
+    config: Config,
+    port: int | None = None,
+    providers: Mapping[str, Provider] | None = None,
+) -> AsyncIterator[Serving]:
+    """`port` 0 is any free one, and None the one that this home had last."""
+    with hub.locked(home), _listen(home.last_port() if port is None else port) as listener:
+        port = listener.getsockname()[1]
+        url, secret = f"http://127.0.0.1:{port}", secrets.token_urlsafe(32)
+        closing = asyncio.Event()
+        try:
+            async with hub.running(home, config, f"{url}/mcp", providers) as core:
+                tools = McpEndpoint(core.surface, core.system.credentials)
+                routes = _Routes(tools, OperatorApi(core, url, secret, closing))
+                async with tools.running(), http(OwnOriginOnly(routes, port), listener):
+                    try:
+                        home.announce(Address(url, os.getpid(), VERSION, secret), port)
+                        yield Serving(core, url, closing)
+                    finally:
+                        closing.set()
+                        # Agents go first: one that lost its tools could end its turn in vain.
+                        await core.system.stop_agents()
+        finally:
+            home.withdraw()
+
+
+class _Routes:
+    def __init__(self, tools: McpEndpoint, api: OperatorApi) -> None:
+        self._tools = tools
+        self._api = api
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"]
+        if path in ("/mcp", "/mcp/"):
+            await self._tools(scope, receive, send)
+        elif path.startswith("/api/"):
+            await self._api(scope, receive, send)
+        else:
+            body = {"reason": "missing", "detail": "The tools are at /mcp."}
+            await JSONResponse(body, status_code=404)(scope, receive, send)
+
+
+@asynccontextmanager
+async def http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=2,
+    )
+    # `serve` would take over the signals, and wake ten times a second to see whether to stop.
+    server = uvicorn.Server(config)
+    config.load()
+    server.lifespan = config.lifespan_class(config)
+    await server.startup([listener])
+    try:
+        yield
+    finally:
+        await server.shutdown()
+
+
+def _listen(port: int | None) -> socket.socket:
+    for candidate in [port] if port else random.SystemRandom().sample(_PORTS, 100):
+        try:
+            return socket.create_server(("127.0.0.1", candidate), backlog=2048)
+        except OSError as error:
+            cause = "is taken" if error.errno == errno.EADDRINUSE else "is not allowed"
+    raise Refused(
+        "unavailable",
+        f"Port {candidate} {cause}. Choose another with `threadpost serve --port N`; 0 picks one.",
+    )

@@ -1,0 +1,1 @@
+"""What the tests share: a real hub in its own process, its clients, and a scriptable agent."""
