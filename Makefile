@@ -18,8 +18,8 @@ lint: setup  ## Check style, types and the layers.
 agents: setup  ## Install Node 22 and the four real agents into .agents/, for the tests (1.5 GB).
 	tests/real_agents/install.sh
 
-bench: setup  ## Measure durable sends over MCP beside the SDK's empty tool.
-	$(BIN)/python benchmarks/sends.py
+bench: setup  ## Install the peers into .peers/, and measure everything beside them.
+	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ARGS)
 
 setup: .venv/develops
 

@@ -85,6 +85,7 @@ class ActorSystem:
 
     async def let_turns_end(self) -> None:
         """Start no more turns, and wait for those that will end by themselves."""
+        log.info("Winding down")
         self._setting.paused = True
         changed = asyncio.Event()
 

@@ -6,7 +6,7 @@ from support.hub import Hub, repository
 @pytest.fixture
 def unstarted(tmp_path):
     """A home and a project, for a test to `configure` and `start`."""
-    hub = Hub(tmp_path)
+    hub = Hub(tmp_path / "own")
     yield hub
     hub.close()
 

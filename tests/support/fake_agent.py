@@ -3,7 +3,7 @@
 `do(step, ...)` gives the text that makes it take those steps; each `step_*` method is one.
 $FAKE_FOLDER holds a log for each thread, the conversations, and the files that steps wait for.
 $FAKE_OPTIONS is JSON: `steer`, `restore` ("resume", "load" or null), `at_start` and `every_turn`
-(steps), `tools` (false: it never asks for them).
+(steps), `tools` (false: it never asks for them), `stubborn` (it outlives its input).
 """
 
 import base64
@@ -47,7 +47,10 @@ class Agent:
 
     def log(self, event, **facts):
         with open(self.folder / f"{self.thread}.log", "a") as log:
-            log.write(json.dumps({"event": event, "pid": os.getpid(), **facts}) + "\n")
+            log.write(
+                json.dumps({"event": event, "pid": os.getpid(), "at": time.monotonic(), **facts})
+                + "\n"
+            )
 
     def write(self, **message):
         with self.writing:
@@ -127,7 +130,7 @@ class Agent:
         try:
             self.hear("prompt", params["prompt"][0]["text"])
             while not self.steers.empty() and not self.cancelled.is_set():
-                self.take(self.steers.get())
+                self.take(self.steps_in(self.steers.get()))
         finally:
             self.in_turn = False
         return {"stopReason": "cancelled" if self.cancelled.is_set() else "end_turn"}
@@ -140,7 +143,7 @@ class Agent:
             return {"outcome": "promptRequired"}
         text = params["prompt"][0]["text"]
         self.log("steer", text=text)
-        self.steers.put(self.steps_in(text))
+        self.steers.put(text)
         return {"outcome": "injected"}
 
     def hear(self, event, text):
@@ -217,13 +220,14 @@ class Agent:
         while not (self.folder / gate).exists() and (deaf or not self.cancelled.is_set()):
             time.sleep(0.005)
 
-    def step_wait_for_steer(self):
-        """Takes the steps of each steer at once, and never ends its turn."""
+    def step_wait_for_steer(self, reply):
+        """Answers each steer at once, and never ends its turn."""
         while not self.cancelled.is_set():
             try:
-                self.take(self.steers.get(timeout=0.02))
+                self.prompt = self.steers.get(timeout=0.02)
             except queue.Empty:
                 continue
+            self.take([*self.steps_in(self.prompt), ["reply", reply]])
 
     def step_fail(self, *error):
         raise Failure(*(error or (-32603, "It broke")))

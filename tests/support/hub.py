@@ -96,7 +96,7 @@ class Hub:
         if self.process:
             self.process.kill()
             self.process.wait()
-        if address and is_running(address.pid):
+        if address and address.pid != os.getpid() and is_running(address.pid):
             psutil.Process(address.pid).kill()
 
     def call(self, command, /, **arguments):

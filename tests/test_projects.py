@@ -1,0 +1,68 @@
+"""Which folders are one project."""
+
+import pytest
+
+from support.hub import git, repository
+from threadpost.domain.refusals import Refused
+
+
+def places(hub, *folders):
+    rows = [hub.row(hub.new(folder=folder)) for folder in folders]
+    return [(row["project"], row["workspaceKind"], row["workspace"]) for row in rows]
+
+
+def test_worktrees_links_and_subfolders_are_one_project(hub):
+    checkout, beside = hub.project, hub.project.parent
+    (checkout / "src" / "deep").mkdir(parents=True)
+    (beside / "link").symlink_to(checkout / "src")
+    git(checkout, "worktree", "add", "--detach", "../other tree")
+    project = str(checkout / ".git")
+    assert places(hub, checkout, checkout / "src/deep", beside / "link", beside / "other tree") == [
+        *[(project, "checkout", str(checkout))] * 3,
+        (project, "worktree", str(beside / "other tree")),
+    ]
+    inside, outside = (
+        hub.external(folder=beside / "link"),
+        hub.external(folder=beside / "other tree"),
+    )
+    assert inside.send(outside)["accepted"]
+
+
+def test_clones_nested_repositories_and_submodules_are_projects_of_their_own(hub):
+    checkout, beside = hub.project, hub.project.parent
+    git(beside, "clone", "project", "clone")
+    git(checkout, "-c", "protocol.file.allow=always", "submodule", "add", "../clone", "module")
+    found = places(
+        hub, checkout, beside / "clone", repository(checkout / "nested"), checkout / "module"
+    )
+    assert len({project for project, _, _ in found}) == 4
+    assert {kind for _, kind, _ in found} == {"checkout"}
+    worktree = hub.row(hub.new(folder=checkout / "module", worktree=True))
+    assert worktree["project"] == found[3][0] and str(checkout) not in worktree["workspace"]
+
+
+def test_a_bare_repository_and_its_worktrees_are_one_project(hub):
+    beside = hub.project.parent
+    git(beside, "clone", "--bare", "project", "bare.git")
+    git(beside / "bare.git", "worktree", "add", "../tree", "main")
+    (bare, _, _), (tree, kind, _) = places(hub, beside / "bare.git", beside / "tree")
+    assert (bare, kind) == (tree, "worktree")
+    assert hub.row(hub.new(folder=beside / "tree", worktree=True))["branch"].startswith(
+        "threadpost/"
+    )
+
+
+def test_outside_git_a_project_is_the_resolved_folder(hub):
+    plain = hub.project.parent / "plain\n 'é' %s"
+    (plain / "sub").mkdir(parents=True)
+    plain.with_name("link").symlink_to(plain)
+    here, linked, below = places(hub, plain, plain.with_name("link"), plain / "sub")
+    assert here == linked == (str(plain), "folder", str(plain)) != below
+    assert hub.row(hub.new(folder=plain))["branch"] is None
+
+
+def test_a_worktree_whose_repository_is_gone_is_an_error_and_no_new_project(hub):
+    git(hub.project, "worktree", "add", "../tree")
+    hub.project.rename(hub.project.with_name("moved"))
+    with pytest.raises(Refused, match="git cannot read"):
+        hub.new(folder=hub.project.with_name("tree"))

@@ -1,0 +1,175 @@
+"""Actors that raise are started again, and runs leave nothing behind. These look inside a hub."""
+
+import asyncio
+import gc
+from contextlib import asynccontextmanager
+
+import psutil
+import pykka
+import pytest
+import uvloop
+
+from support.fake_agent import do
+from threadpost.actors.runtime import LoopActor, Runtime
+from threadpost.actors.thread_actor import ThreadActor
+from threadpost.domain.effects import RunTurn
+from threadpost.domain.refusals import Refused
+from threadpost.domain.rules import mail
+from threadpost.hub.config_file import read_config
+from threadpost.hub.server import serving
+from threadpost.mcp_surface.surface import SurfaceActor
+
+
+@pytest.fixture
+def inside(unstarted, monkeypatch):
+    """Runs the hub in this process."""
+    monkeypatch.setenv("FAKE_FOLDER", str(unstarted.fake))
+
+    @asynccontextmanager
+    async def run(config=""):
+        async with serving(unstarted.home, read_config(unstarted.configure(config).home)) as hub:
+            yield hub.core
+
+    return run
+
+
+async def new(core, hub, message=None, **options):
+    return (await core.operator.new(str(hub.project), message, **options))["threadId"]
+
+
+async def reaches(core, thread, *states):
+    async with asyncio.timeout(30):
+        while [m["state"] for m in (await core.operator.messages(thread))["messages"]] != [*states]:
+            await asyncio.sleep(0.005)
+
+
+def fail_once(monkeypatch, owner, name, when, after=False):
+    real = getattr(owner, name)
+
+    def failing(*arguments, **options):
+        if not when(*arguments):
+            return real(*arguments, **options)
+        monkeypatch.setattr(owner, name, real)
+        if after:
+            real(*arguments, **options)
+        raise RuntimeError("planted")
+
+    monkeypatch.setattr(owner, name, failing)
+
+
+def test_a_thread_actor_that_raises_loses_no_mail_and_disturbs_no_sibling(
+    inside, unstarted, monkeypatch
+):
+    async def scenario():
+        async with inside() as core:
+            sibling = await new(core, unstarted, do(["wait", "gate"]))
+            await reaches(core, sibling, "delivered")
+            fail_once(
+                monkeypatch,
+                ThreadActor,
+                "on_receive",
+                lambda _, m: isinstance(m, RunTurn) and m.thread != sibling,
+            )
+            victim = await new(core, unstarted, "precious")
+            await reaches(core, victim, "done")
+            unstarted.open_gate("gate")
+            await reaches(core, sibling, "done")
+            return victim, sibling
+
+    victim, sibling = uvloop.run(scenario())
+    assert len(unstarted.events(victim, "start")) == 2
+    assert unstarted.events(victim, "prompt")[0]["text"].endswith("precious")
+    assert len(unstarted.events(sibling, "start")) == len(unstarted.events(sibling, "prompt")) == 1
+
+
+@pytest.mark.parametrize("actor", ["supervisor", "surface"])
+def test_a_call_that_fails_its_actor_harms_neither_its_neighbours_nor_a_turn(
+    inside, unstarted, monkeypatch, actor
+):
+    if actor == "supervisor":  # It raises halfway, with the state already changed.
+        fail_once(monkeypatch, mail, "post", lambda *given: given[3] == "bad", after=True)
+    else:
+        fail_once(
+            monkeypatch,
+            SurfaceActor,
+            "on_receive",
+            lambda _, call: "bad" in call.arguments.values(),
+        )
+
+    async def scenario():
+        async with inside() as core:
+            me = await new(core, unstarted, provider="external")
+            agent = await new(core, unstarted, do(["wait", "gate"]))
+            await reaches(core, agent, "delivered")
+            sends = [
+                core.surface.call(me, "thread_send", {"threadId": agent, "message": text})
+                for text in ("before", "bad", "after")
+            ]
+            before, bad, after = await asyncio.gather(*sends, return_exceptions=True)
+            assert (before["sequence"], bad.reason, after["sequence"]) == (2, "unavailable", 3)
+            unstarted.open_gate("gate")
+            await reaches(core, agent, "done", "done", "done")
+            return agent
+
+    agent = uvloop.run(scenario())
+    assert len(unstarted.events(agent, "start")) == 1
+    assert not any("Redelivered" in event["text"] for event in unstarted.events(agent, "prompt"))
+
+
+def test_500_agent_starts_leave_what_5_leave(inside, unstarted):
+    async def census_after(core, threads, rounds):
+        async def cycle(thread):
+            for _ in range(rounds):
+                await core.operator.send(thread, "hello")
+                while (await core.operator.show(thread))["status"] != "stopped":
+                    await asyncio.sleep(0.02)
+
+        await asyncio.gather(*map(cycle, threads))
+        async with asyncio.timeout(30):
+            while await core.system.decide(lambda decision: len(decision.state.slots)):
+                await asyncio.sleep(0.01)
+        await core.operator.send(external, "A last commit, which the actors' last words precede.")
+        gc.collect()
+        me = psutil.Process()
+        actors = len(pykka.ActorRegistry.get_all())
+        return me.num_fds(), len(me.children(recursive=True)), actors, len(asyncio.all_tasks())
+
+    async def scenario():
+        nonlocal external
+        async with inside("[limits]\nidle_seconds = 0") as core:
+            external = await new(core, unstarted, provider="external")
+            threads = [await new(core, unstarted) for _ in range(5)]
+            assert await census_after(core, threads, 1) == await census_after(core, threads, 99)
+            return threads
+
+    external = None
+    assert sum(len(unstarted.events(thread, "start")) for thread in uvloop.run(scenario())) == 500
+
+
+class Echo(LoopActor):
+    def on_receive(self, message):
+        if isinstance(message, Exception):
+            raise message
+        return message
+
+
+def test_pykkas_own_interface_works_on_the_loop():
+    """What actors/runtime.py assumes of pykka's private hooks."""
+
+    async def scenario():
+        runtime = Runtime()
+        echo = Echo.start(runtime)
+        assert echo in pykka.ActorRegistry.get_all()
+        answers = [echo.ask(number, block=False).result for number in range(200)]
+        assert await asyncio.gather(*answers) == list(range(200))
+        with pytest.raises(RuntimeError, match="Blocking"):
+            echo.ask("blocking")
+        with pytest.raises(Refused, match="busy"):
+            await echo.ask(Refused("busy", "An answer."), block=False).result
+        assert echo.is_alive()
+        with pytest.raises(Refused, match="unavailable"):
+            await echo.ask(ValueError("A failure."), block=False).result
+        assert not echo.is_alive() and echo not in pykka.ActorRegistry.get_all()
+        assert not runtime.actors
+
+    asyncio.run(scenario())
