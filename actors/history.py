@@ -5,6 +5,7 @@ from threadpost.domain.records import Request
 from threadpost.domain.views import Json
 from threadpost.persistence import queries, transcripts
 from threadpost.persistence.journal import Journal
+from threadpost.persistence.queries import PAGE_CHARS as PAGE_CHARS
 from threadpost.persistence.transcripts import Cursor as Cursor
 
 
@@ -28,6 +29,17 @@ class History:
 
     async def mail_in_project(self, project: str, after_number: int, limit: int) -> list[Message]:
         return await self._read(queries.mail_in_project, project, after_number, limit)
+
+    async def conversation(
+        self, project: str, party: str | None, before_number: int, limit: int
+    ) -> list[Message]:
+        return await self._read(queries.conversation, project, party, before_number, limit)
+
+    async def open_mail(self, thread: str, state: MessageState, limit: int) -> list[Message]:
+        return await self._read(queries.open_mail, thread, state, limit)
+
+    async def grants(self, reader: str) -> list[str]:
+        return await self._read(queries.grants, reader)
 
     async def transcript(self, thread: str, cursor: Cursor, limit: int, chars: int) -> Json:
         return await self._read(transcripts.page, thread, cursor, limit, chars)

@@ -6,7 +6,13 @@ from typing import NoReturn
 
 import click
 
-from threadpost.cli import consent_commands, hub_commands, mail_commands, thread_commands
+from threadpost.cli import (
+    consent_commands,
+    console_commands,
+    hub_commands,
+    mail_commands,
+    thread_commands,
+)
 from threadpost.cli.command import json_option, print_json
 from threadpost.cli.display import printable
 from threadpost.domain.refusals import Refused
@@ -16,6 +22,7 @@ SECTIONS = {
     "Threads": thread_commands.COMMANDS,
     "Messages": mail_commands.COMMANDS,
     "What waits for you": consent_commands.COMMANDS,
+    "The whole team": console_commands.COMMANDS,
     "The hub": hub_commands.COMMANDS,
 }
 
@@ -45,13 +52,14 @@ def threadpost(context: click.Context) -> None:
 
     \b
       threadpost demo                      watch a scripted team; needs no account
+      threadpost                           open the console in your browser
       threadpost install claude            once for each agent
       threadpost new --title Lead "Have a new thread review src/api.py"
       threadpost read Lead --follow        watch it work
       threadpost pending                   see what needs your answer
     """
     if context.invoked_subcommand is None:
-        click.echo(context.get_help())
+        context.invoke(console_commands.console)
 
 
 def main() -> None:

@@ -40,7 +40,8 @@ def follow(client: Client, row: Json) -> None:
                 for entries in chain([whole(client, row["threadId"])], changes):
                     printer.show(entries, _senders(client, entries))
         except Refused as refusal:
-            if refusal.reason != "unavailable":
+            # A hub that has just come up refuses the secret of the one before it.
+            if refusal.reason not in ("unavailable", "forbidden"):
                 raise
         time.sleep(_RECONNECT_SECONDS)
         client = launcher.find(operator_home()) or client

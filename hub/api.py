@@ -1,10 +1,14 @@
-"""The operator's API: `POST /api/<command>` with JSON arguments, behind the home's secret."""
+"""The operator's API: `POST /api/<command>` with JSON arguments, behind the home's secret.
+
+A browser that is signed in has the same API, with a pass in place of the secret.
+"""
 
 import asyncio
 import inspect
 import os
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
 from functools import cache
 from typing import Any
 
@@ -20,20 +24,23 @@ from threadpost.domain.validation import Input
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub import feed
+from threadpost.hub.console_api import ConsoleApi, Handler
 from threadpost.hub.core import Core
 from threadpost.hub.operator import Operator
 from threadpost.mcp_surface.server import REQUEST_BYTES, bearer_token, unauthorized
 
-Handler = Callable[..., Awaitable[Any]]
-
-_STATUS = {"missing": 404, "unavailable": 503, "busy": 409}
+_STATUS = {"forbidden": 401, "missing": 404, "unavailable": 503, "busy": 409}
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class OperatorApi:
     """An ASGI application. Its commands are the public methods of `Operator`, and the hub's own."""
 
-    def __init__(self, core: Core, url: str, secret: str, closing: asyncio.Event) -> None:
+    def __init__(
+        self, core: Core, url: str, secret: str, console: ConsoleApi, closing: asyncio.Event
+    ) -> None:
         self._core = core
+        self._console = console
         self._url = url
         self._secret = secret.encode()
         self._closing = closing
@@ -45,10 +52,17 @@ class OperatorApi:
             "status": self._status,
             "shutdown": self._shutdown,
             "follow": self._follow,
+            **console.commands,
+            **console.open_commands,
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if secrets.compare_digest(bearer_token(scope).encode(), self._secret):
+        given = bearer_token(scope)
+        if (
+            secrets.compare_digest(given.encode(), self._secret)
+            or self._console.accepts(given)
+            or _command(scope) in self._console.open_commands
+        ):
             await self._serve(scope, receive, send)
         else:
             detail = "This needs the operator's secret. A thread's token does not work here."
@@ -58,7 +72,7 @@ class OperatorApi:
         request = Request(scope, receive)
         try:
             result = await self._run(request)
-            response = result if isinstance(result, Response) else _json(result)
+            response = _lines(result) if isinstance(result, AsyncGenerator) else _json(result)
         except Refused as refusal:
             response = _json(refusal.as_json(), _STATUS.get(refusal.reason, 400))
         except ClientDisconnect:
@@ -66,7 +80,7 @@ class OperatorApi:
         await response(scope, receive, send)
 
     async def _run(self, request: Request) -> Any:
-        handler = self._commands.get(request.scope["path"].removeprefix("/api/"))
+        handler = self._commands.get(_command(request.scope))
         if handler is None or request.method != "POST":
             raise Refused("missing", "Commands are called as POST /api/<command>.")
         try:
@@ -89,12 +103,12 @@ class OperatorApi:
         self._core.system.runtime.spawn(wind_down())
         return await self._status()
 
-    async def _follow(self, thread: str) -> Response:
-        async def lines() -> AsyncIterator[bytes]:
-            async for entries in feed.follow(self._core.system, thread, self._closing):
-                yield to_json(entries) + b"\n"
+    async def _follow(self, thread: str) -> AsyncGenerator[list[Json]]:
+        return feed.follow(self._core.system, thread, self._closing)
 
-        return StreamingResponse(lines(), media_type="application/x-ndjson")
+
+def _command(scope: Scope) -> str:
+    return str(scope["path"].removeprefix("/api/"))
 
 
 @cache
@@ -108,4 +122,15 @@ def _arguments(handler: Handler) -> type[Input]:
 
 
 def _json(value: object, status: int = 200) -> Response:
-    return Response(to_json(value), status, {"Cache-Control": "no-store"}, "application/json")
+    return Response(to_json(value), status, _HEADERS, "application/json")
+
+
+def _lines(values: AsyncGenerator[Any]) -> Response:
+    async def lines() -> AsyncIterator[bytes]:
+        # It is too late to refuse, so the stream ends and its reader starts another.
+        with suppress(Refused):
+            async with aclosing(values):
+                async for value in values:
+                    yield to_json(value) + b"\n"
+
+    return StreamingResponse(lines(), headers=_HEADERS, media_type="application/x-ndjson")

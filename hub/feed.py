@@ -1,40 +1,99 @@
-"""A live stream of one transcript, for `read --follow`."""
+"""Committed changes, gathered for a reader that takes them at its own pace."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass, field
 
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
 from threadpost.domain.decision import Change
+from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.records import Entry
 from threadpost.domain.views import Json
 
-_BACKLOG = 10_000  # A reader that is this far behind is dropped, so it cannot grow the hub.
+_BACKLOG_CHARS = 1_000_000
+_CHARS_PER_ENTRY = 200  # What an entry counts for beside its text, so that their number is bounded.
+_PAUSE_SECONDS = 0.02  # However busy the hub is, a reader costs it 50 batches a second at most.
+
+
+@dataclass(slots=True)
+class News:
+    """What has changed since the reader last looked."""
+
+    missed: bool = False  # It is not known: the reader is new, or too far behind.
+    pending: bool = False
+    threads: set[str] = field(default_factory=set)
+    _written: dict[str, Entry | tuple[Message, MessageState]] = field(default_factory=dict)
+    _chars: int = 0
+
+    def add(self, change: Change, thread: str | None) -> bool:
+        """Whether any of it concerns a reader of this thread, or with None of all."""
+        if self.missed:
+            return False
+        if thread is None:
+            self.pending |= bool(change.opened or change.closed)
+            self.threads.update(change.threads)
+        for moved in change.moved:
+            if thread in (None, moved[0].thread):
+                self._keep(moved[0], moved)
+        for entry in change.entries:
+            if thread in (None, entry.thread):
+                self._keep(entry, entry)
+        if self._chars > _BACKLOG_CHARS:
+            # So a reader that has stalled cannot grow the hub, and from here on costs it nothing.
+            self.missed = True
+            self.threads.clear()
+            self._written.clear()
+        return bool(self.missed or self.threads or self._written)
+
+    def _keep(self, record: Entry | Message, news: Entry | tuple[Message, MessageState]) -> None:
+        self._written[record.id] = news
+        self._chars += len(record.text) + _CHARS_PER_ENTRY
+
+    def entries(self) -> list[tuple[str, Json]]:
+        """Transcript entries that are new or changed, each after the id of its thread."""
+        return [
+            (it.thread, views.entry(it))
+            if isinstance(it, Entry)
+            else (it[0].thread, views.mail_entry(*it))
+            for it in self._written.values()
+        ]
+
+
+async def listen(
+    system: ActorSystem, closing: asyncio.Event, thread: str | None = None
+) -> AsyncGenerator[News]:
+    """The first news is `missed`, and comes once it listens: read the present then."""
+    news, arrived = News(missed=True), asyncio.Event()
+
+    def watch(change: Change) -> None:
+        if news.add(change, thread):
+            arrived.set()
+
+    system.watchers.append(watch)
+    closed = system.runtime.spawn(closing.wait())
+    closed.add_done_callback(lambda _: arrived.set())
+    try:
+        while not closed.done():
+            taken, news = news, News()
+            arrived.clear()
+            yield taken
+            await asyncio.sleep(_PAUSE_SECONDS)
+            await arrived.wait()
+    finally:
+        closed.cancel()
+        system.watchers.remove(watch)
 
 
 async def follow(
     system: ActorSystem, thread: str, closing: asyncio.Event
-) -> AsyncIterator[list[Json]]:
-    """Yields nothing at first, once it listens, and then the entries that are new or changed."""
-    changed: dict[str, Json] = {}
-    news = asyncio.Event()
-
-    def watch(change: Change) -> None:
-        entries = [views.mail_entry(m, state) for m, state in change.moved if m.thread == thread]
-        entries += [views.entry(entry) for entry in change.entries if entry.thread == thread]
-        if entries and len(changed) <= _BACKLOG:
-            changed.update((entry["id"], entry) for entry in entries)
-            news.set()
-
-    system.watchers.append(watch)
-    closed = system.runtime.spawn(closing.wait())
-    closed.add_done_callback(lambda _: news.set())
-    try:
-        while not closed.done() and len(changed) <= _BACKLOG:
-            entries = list(changed.values())
-            changed.clear()
-            news.clear()
-            yield entries
-            await news.wait()
-    finally:
-        closed.cancel()
-        system.watchers.remove(watch)
+) -> AsyncGenerator[list[Json]]:
+    """One transcript, for `read --follow`: nothing at first, then what is new or changed."""
+    async with aclosing(listen(system, closing, thread)) as feed:
+        await anext(feed, None)
+        yield []
+        async for news in feed:
+            if news.missed:
+                return  # The reader starts again, and reads the transcript afresh.
+            yield [entry for _, entry in news.entries()]

@@ -1,8 +1,9 @@
 """Everything that the operator can do. The CLI, the console and the test kit all come here."""
 
 from collections.abc import Awaitable
+from typing import Literal
 
-from threadpost.actors.history import Cursor
+from threadpost.actors.history import PAGE_CHARS, Cursor
 from threadpost.actors.provider import AgentFault
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
@@ -14,7 +15,7 @@ from threadpost.domain.rules.lookup import Ref
 from threadpost.domain.views import Json
 
 PAGE_ITEMS = 1000
-PAGE_CHARS = 1_000_000
+_END = 2**62
 
 
 class Operator:
@@ -88,7 +89,7 @@ class Operator:
         limit: int = PAGE_ITEMS,
     ) -> Json:
         """The latest page of a transcript. `nextCursor` leads to the page before it."""
-        place, limit = Cursor.parse(cursor), min(max(limit, 1), PAGE_ITEMS)
+        place, limit = Cursor.parse(cursor), _page_items(limit)
         thread = await self._find(thread, folder)
         # Room for the longest message with every character escaped, so that none is ever split.
         return await self._system.history.transcript(thread, place, limit, 2 * PAGE_CHARS)
@@ -97,7 +98,7 @@ class Operator:
         self, thread: str | None = None, folder: str | None = None, *, after: int = 0
     ) -> Json:
         """A page of a thread's or a project's mail, oldest first. `next` is the next `after`."""
-        history, after = self._system.history, min(max(after, 0), 2**62)
+        history, after = self._system.history, _position(after)
         if thread is not None:
             thread = await self._find(thread, folder)
             page = await history.mail_to_thread(thread, after, PAGE_ITEMS)
@@ -109,6 +110,39 @@ class Operator:
         if page:
             result["next"] = page[-1].number if thread is None else page[-1].sequence
         return result
+
+    async def conversation(
+        self,
+        thread: str | None = None,
+        folder: str | None = None,
+        *,
+        project: str | None = None,
+        before: int = _END,
+        limit: int = PAGE_ITEMS,
+    ) -> Json:
+        """The latest mail of a project, or to and from a thread. `next` is the next `before`."""
+        if thread is not None:
+            (row,) = await self._decide(rules.rows, [await self._find(thread, folder)])
+            thread, project = row["threadId"], row["project"]
+        elif folder is not None:
+            project = await self._project(folder)
+        if project is None:
+            raise Refused("invalid", "Name a thread, a folder or a project.")
+        read, limit = self._system.history.conversation, _page_items(limit)
+        found = await read(project, thread, _position(before), limit + 1)
+        page = found[:limit]
+        result: Json = {"messages": [views.mail(it, it.state) for it in reversed(page)]}
+        if len(found) > limit or sum(len(it.text) for it in page) > PAGE_CHARS:
+            result["next"] = page[-1].number
+        return result
+
+    async def stuck_mail(
+        self, thread: str, state: Literal["held", "failed"], *, limit: int = PAGE_ITEMS
+    ) -> list[Json]:
+        """The oldest of the mail that `release` would let go on."""
+        thread = await self._find(thread, None)
+        found = await self._system.history.open_mail(thread, state, _page_items(limit))
+        return [views.mail(message, message.state) for message in found]
 
     async def pending(self) -> list[Json]:
         return await self._decide(rules.list_pending)
@@ -145,6 +179,10 @@ class Operator:
         refs = await self._ref(reader, folder), await self._ref(thread, folder)
         return await self._decide(rules.grant, *refs, not revoke)
 
+    async def grants(self, reader: str, folder: str | None = None) -> list[str]:
+        """The threads whose transcripts it may read."""
+        return await self._system.history.grants(await self._find(reader, folder))
+
     async def token(self, thread: str, folder: str | None = None) -> str:
         return await self._decide(rules.token, await self._ref(thread, folder))
 
@@ -165,3 +203,12 @@ class Operator:
 
     async def _with_branches(self, rows: Awaitable[list[Json]]) -> list[Json]:
         return await self._system.with_branches(await rows)
+
+
+def _page_items(limit: int) -> int:
+    return min(max(limit, 1), PAGE_ITEMS)
+
+
+def _position(given: int) -> int:
+    """Within what SQLite can compare."""
+    return min(max(given, 0), _END)

@@ -11,7 +11,6 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import uvicorn
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from threadpost.actors.provider import Provider
@@ -20,6 +19,9 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub import hub
 from threadpost.hub.api import OperatorApi
+from threadpost.hub.console_api import ConsoleApi
+from threadpost.hub.console_files import ConsoleFiles
+from threadpost.hub.console_keys import ConsoleKeys
 from threadpost.hub.core import Core
 from threadpost.hub.guard import OwnOriginOnly
 from threadpost.hub.home import Address, Home
@@ -54,7 +56,8 @@ async def serving(
         try:
             async with hub.running(home, config, f"{url}/mcp", providers) as core:
                 tools = McpEndpoint(core.surface, core.system.credentials)
-                routes = _Routes(tools, OperatorApi(core, url, secret, closing))
+                console = ConsoleApi(core, url, ConsoleKeys(home, url), closing)
+                routes = _Routes(tools, OperatorApi(core, url, secret, console, closing))
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):
                     try:
                         home.announce(Address(url, os.getpid(), VERSION, secret), port)
@@ -71,6 +74,7 @@ class _Routes:
     def __init__(self, tools: McpEndpoint, api: OperatorApi) -> None:
         self._tools = tools
         self._api = api
+        self._console = ConsoleFiles()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
@@ -79,8 +83,7 @@ class _Routes:
         elif path.startswith("/api/"):
             await self._api(scope, receive, send)
         else:
-            body = {"reason": "missing", "detail": "The tools are at /mcp."}
-            await JSONResponse(body, status_code=404)(scope, receive, send)
+            await self._console(scope, receive, send)
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ MAIL = (
     " FROM messages LEFT JOIN mailbox USING (number)"
 )
 
-_PAGE_CHARS = 1_000_000
+PAGE_CHARS = 1_000_000
 
 
 def load_state(connection: sqlite3.Connection) -> State:
@@ -85,9 +85,37 @@ def mail_in_project(
         return _page(rows)
 
 
+def conversation(
+    connection: sqlite3.Connection, project: str, party: str | None, before_number: int, limit: int
+) -> list[Message]:
+    """A project's mail, or that to and from one party in it, newest first."""
+    query = (
+        f"{MAIL} WHERE number < ?1 AND +thread IN (SELECT id FROM threads WHERE project = ?2)"
+        " AND (?3 IS NULL OR ?3 IN (+thread, sender)) ORDER BY number DESC LIMIT ?4"
+    )
+    with closing(connection.execute(query, (before_number, project, party, limit))) as rows:
+        return _page(rows)
+
+
+def open_mail(
+    connection: sqlite3.Connection, thread: str, state: MessageState, limit: int
+) -> list[Message]:
+    query = (
+        f"SELECT {listed(columns.MESSAGE)}, state FROM mailbox CROSS JOIN messages USING (number)"
+        " WHERE state = ? AND thread = ? ORDER BY number LIMIT ?"
+    )
+    with closing(connection.execute(query, (state, thread, limit))) as rows:
+        return _page(rows)
+
+
+def grants(connection: sqlite3.Connection, reader: str) -> list[str]:
+    rows = connection.execute("SELECT thread FROM grants WHERE reader = ?", (reader,))
+    return [thread for (thread,) in rows]
+
+
 def _page(rows: Iterable[tuple[Any, ...]]) -> list[Message]:
     """Reads share the writer's connection, so none may be long."""
-    page, room = [], _PAGE_CHARS
+    page, room = [], PAGE_CHARS
     for row in rows:
         page.append(message := Message(*row))
         if (room := room - len(message.text)) < 0:

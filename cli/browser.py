@@ -1,0 +1,43 @@
+"""Opening the console's link in the operator's browser."""
+
+import html
+import os
+import sys
+import webbrowser
+from pathlib import Path
+
+from threadpost.cli import display
+from threadpost.hub.home import Home, write_privately
+
+_SCREEN_VARIABLES = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME")
+
+
+def invitation(link: str) -> str:
+    if _has_screen():
+        words = "Opening the console. If no browser comes up, use this link."
+    else:
+        words = "Open the console with this link."
+    return f"{words} {display.dim('It works once, for five minutes.')}\n\n  {link}\n"
+
+
+def open_link(link: str, home: Home) -> None:
+    if not _has_screen():
+        return  # Python would take over the terminal with a text browser.
+    if _browser_is_confined():
+        webbrowser.open(link)
+        return
+    # Other users can read a command line, and could use the link first. They cannot read home.
+    page = home.path / "console.html"
+    redirect = f'<meta http-equiv="refresh" content="0; url={html.escape(link)}">'
+    write_privately(page, f"<!doctype html><title>Threadpost</title>{redirect}")
+    webbrowser.open(page.as_uri())
+
+
+def _has_screen() -> bool:
+    return sys.platform == "darwin" or any(map(os.environ.get, _SCREEN_VARIABLES))
+
+
+def _browser_is_confined() -> bool:
+    """Whether it may be unable to read home: it runs on Windows, or as a snap."""
+    snaps = (Path("/snap/bin", name) for name in ("firefox", "chromium"))
+    return "WSL_DISTRO_NAME" in os.environ or any(snap.exists() for snap in snaps)

@@ -1,0 +1,98 @@
+"""The commands that the console adds to the operator's API."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing, suppress
+from typing import Any
+
+from threadpost.domain.decision import Decision
+from threadpost.domain.refusals import Refused
+from threadpost.domain.version import VERSION
+from threadpost.domain.views import Json
+from threadpost.hub import feed
+from threadpost.hub.console_keys import ConsoleKeys
+from threadpost.hub.core import Core
+from threadpost.providers.builtin import BUILT_IN
+
+Handler = Callable[..., Awaitable[Any]]
+
+
+class ConsoleApi:
+    def __init__(self, core: Core, url: str, keys: ConsoleKeys, closing: asyncio.Event) -> None:
+        self.accepts = keys.accepts
+        self.open_commands: dict[str, Handler] = {
+            "challenge": self._challenge,
+            "sign_in": self._sign_in,
+        }
+        self.commands: dict[str, Handler] = {
+            "console_link": self._link,
+            "sign_out": self._sign_out,
+            "choices": self._choices,
+            "watch": self._watch,
+        }
+        self._system = core.system
+        self._operator = core.operator
+        self._url = url
+        self._keys = keys
+        self._closing = closing
+        self._sign_outs = 0
+
+    async def _challenge(self) -> str:
+        return self._keys.challenge
+
+    async def _sign_in(self, ticket: str) -> Json:
+        return self._keys.redeem(ticket)
+
+    async def _link(self, folder: str) -> str:
+        """A link that signs one browser in, on the project of `folder`."""
+        welcome: Json = {}
+        with suppress(Refused):  # The console shows every project, so it can open without one.
+            place = await self._system.workspaces.locate(folder)
+            welcome["place"] = {"project": place.project, "workspace": place.workspace}
+        return f"{self._url}/#ticket={self._keys.new_ticket(welcome)}"
+
+    async def _sign_out(self) -> Json:
+        self._keys.replace_key()
+        self._sign_outs += 1
+        return {"signedOut": True}
+
+    async def _choices(self) -> Json:
+        """What a new thread can be given."""
+        return await self._system.decide(_choices)
+
+    async def _watch(self) -> AsyncGenerator[Json]:
+        return self._updates(self._sign_outs)
+
+    async def _updates(self, sign_outs: int) -> AsyncGenerator[Json]:
+        """The whole present at first and after a gap, and otherwise what has changed."""
+        operator = self._operator
+        async with aclosing(feed.listen(self._system, self._closing)) as changes:
+            async for news in changes:
+                if sign_outs != self._sign_outs:
+                    return
+                update: Json = {
+                    "entries": [entry | {"threadId": thread} for thread, entry in news.entries()]
+                }
+                if news.missed:
+                    update |= {"whole": True, "version": VERSION}
+                    update["threads"] = await operator.list_threads()
+                else:
+                    update["threads"] = await operator.rows(list(news.threads))
+                if news.missed or news.pending:
+                    update["pending"] = await operator.pending()
+                yield update
+
+
+def _choices(d: Decision) -> Json:
+    catalog, config = d.setting.catalog, d.setting.config
+    choices: Json = {"providers": [], "permissions": config.default_permissions}
+    for name in dict.fromkeys([*BUILT_IN, *config.providers]):
+        try:
+            catalog.check(name)
+        except Refused as refusal:
+            choices["providers"].append({"name": name, "problem": refusal.detail})
+        else:
+            choices["providers"].append({"name": name})
+    with suppress(Refused):
+        choices["provider"] = catalog.default()
+    return choices
