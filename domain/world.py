@@ -1,10 +1,11 @@
 """Time, ids and randomness, behind one object that a simulation can replace."""
 
-import base64
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random, SystemRandom
+
+_BYTES_TO_LETTERS = b"abcdefghijkmnpqrstuvwxyz23456789" * 8  # None that looks like another.
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,5 +17,4 @@ class World:
 
     def new_id(self, prefix: str, chars: int) -> str:
         """`prefix`, an underscore, and five random bits for each character."""
-        letters = base64.b32encode(self.random.randbytes(chars * 5 // 8 + 1))
-        return f"{prefix}_{letters[:chars].decode().lower()}"
+        return f"{prefix}_{self.random.randbytes(chars).translate(_BYTES_TO_LETTERS).decode()}"

@@ -23,6 +23,12 @@ def serve(home: Home, port: int | None, on_ready: Callable[[str], None]) -> None
     uvloop.run(_serve(home, port, on_ready))
 
 
+def calm_the_collector() -> None:
+    """By default it walks every request that is waiting for a commit, many times over."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 async def _serve(home: Home, port: int | None, on_ready: Callable[[str], None]) -> None:
     config = read_config(home)
     home.create()
@@ -36,7 +42,7 @@ async def _serve(home: Home, port: int | None, on_ready: Callable[[str], None]) 
         for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if sign != signal.SIGHUP or signal.getsignal(sign) != signal.SIG_IGN:  # As by nohup.
                 asyncio.get_running_loop().add_signal_handler(sign, hub.closing.set)
-        gc.freeze()  # What is loaded by now stays, so no later collection need pause for it.
+        calm_the_collector()
         log.info("Threadpost %s serves %s", VERSION, hub.url)
         on_ready(hub.url)
         await hub.closing.wait()

@@ -2,7 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections import ChainMap
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from filelock import FileLock, Timeout
@@ -45,7 +46,7 @@ async def running(
     home: Home,
     config: Config,
     mcp_url: str | None,
-    providers: Mapping[str, Provider] | None = None,
+    providers: dict[str, Provider] | None = None,
 ) -> AsyncIterator[Core]:
     """Run a hub on a home that is `locked`. ACP agents need an `mcp_url` to call back."""
     async with AsyncExitStack() as stack:
@@ -57,7 +58,9 @@ async def running(
             host = Host(mcp_url, processes, config.limits.start_seconds)
             for name, program in programs(config, home.path, os.environ).items():
                 agents[name] = AcpProvider(program, host)
-        catalog = ProviderCatalog(agents | dict(providers or {}), config.default_provider)
+        # Not a copy: the test kit adds providers while its hub runs.
+        everyone = agents if providers is None else ChainMap(providers, agents)
+        catalog = ProviderCatalog(everyone, config.default_provider)
         core = await _started(home, config, catalog)
         stack.push_async_callback(core.system.close)
         stack.push_async_callback(core.system.stop_agents)

@@ -6,7 +6,7 @@ import os
 import random
 import secrets
 import socket
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -46,7 +46,7 @@ async def serving(
     home: Home,
     config: Config,
     port: int | None = None,
-    providers: Mapping[str, Provider] | None = None,
+    providers: dict[str, Provider] | None = None,
 ) -> AsyncIterator[Serving]:
     """`port` 0 is any free one, and None the one that this home had last."""
     with hub.locked(home), _listen(home.last_port() if port is None else port) as listener:

@@ -58,7 +58,8 @@ class McpEndpoint:
                 tools.SERVER_NAME,
                 version=VERSION,
                 instructions=tools.INSTRUCTIONS,
-                get_tool_input_schema=_input_schema,
+                # No argument is mirrored in a header, so the SDK need not look for one.
+                get_tool_input_schema=lambda _: None,
                 on_list_tools=self._list_tools,
                 on_call_tool=self._call_tool,
             )
@@ -80,15 +81,13 @@ class McpEndpoint:
         offered = self._surface.offered(_contact(context).pulls)
         return types.ListToolsResult(tools=[_described(tool) for tool in offered])
 
-    async def _call_tool(
-        self, context: Context, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:
         caller = _contact(context).thread
         try:
             result = await self._surface.call(caller, params.name, params.arguments or {})
         except Refused as refusal:
-            return types.CallToolResult(content=[_text(refusal.as_json())], is_error=True)
-        return types.CallToolResult(content=[_text(result)], structured_content=result)
+            return as_text(refusal.as_json(), isError=True)
+        return as_text(result, isError=False, structuredContent=result)
 
 
 def _contact(context: Context) -> Credential:
@@ -98,12 +97,10 @@ def _contact(context: Context) -> Credential:
     return credential
 
 
-def _text(value: Json) -> types.TextContent:
-    return types.TextContent(type="text", text=to_json(value).decode())
-
-
-def _input_schema(name: str) -> Json | None:
-    return tools.TOOLS[name].input_schema if name in tools.TOOLS else None
+def as_text(value: Json, **fields: object) -> Json:
+    """A tool's result. The SDK checks it on the way out, so building its model first is waste."""
+    block = {"type": "text", "text": to_json(value).decode()}
+    return {"content": [block], "resultType": "complete", **fields}
 
 
 def _described(tool: tools.Tool) -> types.Tool:

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from threadpost.actors.provider import AgentFault
 from threadpost.domain.records import Place, WorkspaceKind
@@ -15,18 +14,14 @@ from threadpost.domain.text import one_line, storable
 from threadpost.providers.git import git
 
 _ERROR_CHARS = 400
-
-
-class _Head(NamedTuple):
-    git_dir: str
-    stamp: object
-    branch: str | None
+_BRANCH = "ref: refs/heads/"
+_REFTABLE_HEAD = f"{_BRANCH}.invalid"  # Such a repository keeps its real HEAD in its tables.
 
 
 class GitWorkspaces:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._heads: dict[str, _Head] = {}
+        self._reftable_branches: dict[str, tuple[bytes, str | None]] = {}
         self._making: dict[str, asyncio.Task[None]] = {}
         # git reads every worktree's files while it adds one, and trips over one that is half made.
         self._one_at_a_time = asyncio.Lock()
@@ -104,26 +99,27 @@ class GitWorkspaces:
             raise AgentFault(Fault("blocked", "git could not make its worktree.", made.error))
 
     async def branch(self, workspace: str) -> str | None:
-        """Asks git only after HEAD has changed."""
-        head = self._heads.get(workspace)
-        if head and head.stamp == _stamp(head.git_dir):
-            return head.branch
-        found = await git(workspace, "rev-parse", "--absolute-git-dir")
-        if not found.ok:
+        """Read from HEAD: a list of many worktrees cannot wait for git to start in each."""
+        try:
+            git_dir = os.path.join(workspace, ".git")
+            if not os.path.isdir(git_dir):
+                linked = os.fsdecode(_read(git_dir)).removeprefix("gitdir: ").rstrip("\r\n")
+                git_dir = os.path.join(workspace, linked)
+            head = _read(f"{git_dir}/HEAD").decode(errors="replace").strip()
+            if head != _REFTABLE_HEAD:
+                return head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else None
+            tables = _read(f"{git_dir}/reftable/tables.list")
+            if self._reftable_branches.get(workspace, (None,))[0] != tables:
+                current = await git(workspace, "branch", "--show-current")
+                self._reftable_branches[workspace] = tables, storable(current.output) or None
+            return self._reftable_branches[workspace][1]
+        except OSError:
             return None
-        stamp = _stamp(found.output)
-        current = await git(workspace, "branch", "--show-current")
-        head = self._heads[workspace] = _Head(found.output, stamp, storable(current.output) or None)
-        return head.branch
 
 
-def _stamp(git_dir: str) -> object:
-    """What changes when the branch does, whether refs are kept in files or in a reftable."""
-    try:
-        head = Path(git_dir, "HEAD").read_bytes()
-        return Path(git_dir, "reftable/tables.list").read_bytes() if b".invalid" in head else head
-    except OSError:
-        return object()
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
 
 
 def _resolved(path: str) -> str:

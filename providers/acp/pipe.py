@@ -14,20 +14,24 @@ TURN_BYTES = 512 * 1024 * 1024
 TURN_LINES = 2_000_000
 _READ_BYTES = 16 * 1024
 
-# However fast agents write, sends get the loop for a pause after each slice of their output.
-_SLICE_SECONDS = 0.0005
-_PAUSE_SECONDS = 0.001
+# A model writes a few hundred updates a second. The burst is for a history that is replayed.
+_LINES_PER_SECOND = 10_000
+_BURST_LINES = 1000
+_BYTES_PER_LINE = 4096  # Reading this much costs about as much as handling a line.
+_SLICE_LINES = 10
 
 
 class Pace:
-    """Shared by all pipes, so that their slices take turns and never add up."""
+    """Shared by all pipes: however fast agents write, their output leaves the loop to sends."""
 
     def __init__(self) -> None:
-        self._turn = asyncio.Lock()
+        self._next_at = 0.0
 
-    async def give_way(self) -> None:
-        async with self._turn:
-            await asyncio.sleep(_PAUSE_SECONDS)
+    async def wait(self, lines: float) -> None:
+        now = time.monotonic()
+        earliest = now - _BURST_LINES / _LINES_PER_SECOND
+        self._next_at = max(self._next_at, earliest) + lines / _LINES_PER_SECOND
+        await asyncio.sleep(max(self._next_at - now, 0))
 
 
 class Pipe:
@@ -39,7 +43,7 @@ class Pipe:
         self._lines: deque[bytes] = deque()
         self._unfinished = bytearray()
         self._bytes = self._line_count = 0
-        self._backlog_since = 0.0
+        self._unpaced_lines = 0.0
 
     def new_turn(self) -> None:
         self._bytes = self._line_count = 0
@@ -52,9 +56,10 @@ class Pipe:
 
     async def receive(self) -> Json | None:
         while not self.fault and (self._lines or await self._read()):
-            if time.monotonic() - self._backlog_since > _SLICE_SECONDS:
-                await self._pace.give_way()
-                self._backlog_since = time.monotonic()
+            self._unpaced_lines += 1
+            if self._unpaced_lines >= _SLICE_LINES:
+                await self._pace.wait(self._unpaced_lines)
+                self._unpaced_lines = 0
             if self._lines and (message := _parsed(self._lines.popleft())):
                 return message
         self.ended.set()
@@ -65,16 +70,16 @@ class Pipe:
 
     async def _read(self) -> bool:
         data = await self._process.output.read(_READ_BYTES)
-        if len(data) < _READ_BYTES:  # It has caught up.
-            self._backlog_since = time.monotonic()
+        self._unpaced_lines += len(data) / _BYTES_PER_LINE
         first, *others = data.split(b"\n")
         self._unfinished += first
         if others:
             self._lines.append(bytes(self._unfinished))
             self._unfinished = bytearray(others.pop())
-            self._lines.extend(others)
+            # Agents, and the scripts that wrap them, print banners and warnings too.
+            self._lines.extend(line for line in others if b"{" in line)
         self._bytes += len(data)
-        self._line_count += len(self._lines)
+        self._line_count += data.count(b"\n")
         if len(self._unfinished) > LINE_BYTES:
             self._give_up(f"wrote a message of more than {LINE_BYTES >> 20} MB")
         elif self._bytes > TURN_BYTES or self._line_count > TURN_LINES:
@@ -87,7 +92,6 @@ class Pipe:
 
 
 def _parsed(line: bytes) -> Json | None:
-    """Agents, and the scripts that wrap them, print banners and warnings too."""
     if not line.lstrip().startswith(b"{"):
         return None
     try:
