@@ -15,7 +15,7 @@ lint: setup  ## Check style, types and the layers.
 	$(BIN)/mypy
 	PYTHONPATH=.venv/checked $(BIN)/lint-imports --no-cache
 
-agents: setup  ## Install Node 22 and the four real agents into .agents/, for the tests (1.5 GB).
+agents: setup  ## Install Node 22 and the four real agents into .agents/, for the tests (2.2 GB).
 	tests/real_agents/install.sh
 
 bench: setup  ## Install the peers into .peers/, and measure everything beside them.

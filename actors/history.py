@@ -41,5 +41,8 @@ class History:
     async def grants(self, reader: str) -> list[str]:
         return await self._read(queries.grants, reader)
 
+    async def empty_the_log(self) -> None:
+        await self._read(queries.empty_the_log)
+
     async def transcript(self, thread: str, cursor: Cursor, limit: int, chars: int) -> Json:
         return await self._read(transcripts.page, thread, cursor, limit, chars)

@@ -10,6 +10,7 @@ from threadpost.cli import (
     consent_commands,
     console_commands,
     hub_commands,
+    journal_commands,
     mail_commands,
     thread_commands,
 )
@@ -24,6 +25,7 @@ SECTIONS = {
     "What waits for you": consent_commands.COMMANDS,
     "The whole team": console_commands.COMMANDS,
     "The hub": hub_commands.COMMANDS,
+    "The journal": journal_commands.COMMANDS,
 }
 
 

@@ -54,6 +54,7 @@ class Change:
     closed: list[Pending] = field(default_factory=list)
     grants: list[tuple[str, str, bool]] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
+    purged: list[str] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
 
 
@@ -138,6 +139,11 @@ class Decision:
     def grant(self, reader: Thread, thread: Thread, granted: bool) -> None:
         (reader.grants.add if granted else reader.grants.discard)(thread.id)
         self.change.grants.append((reader.id, thread.id, granted))
+
+    def purge(self, thread: Thread) -> None:
+        del self.state.threads[thread.id], self.state.projects[thread.project].inactive[thread.id]
+        self.then(SetToken(thread.id, None, thread.pulls))
+        self.change.purged.append(thread.id)
 
     def new_token(self, thread: Thread) -> str:
         token = self.new_id("tpt", ids.TOKEN_CHARS)

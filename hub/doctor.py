@@ -13,7 +13,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
 from threadpost.hub.install import node_problem
-from threadpost.persistence import inspection, schema
+from threadpost.persistence import files, inspection, schema
 from threadpost.providers.acp.probe import problem_with
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import Program, programs
@@ -60,19 +60,17 @@ def _journal(home: Home) -> Iterator[Finding]:
         yield Finding("journal", "ok", "There is none yet: the first start makes it.")
         return
     try:
+        current = files.format_of(home.journal) == schema.format_version()
         with inspection.read_only(home.journal) as connection:
-            version = schema.format_of(connection)
             damage = inspection.damage(connection)
-            blocked = inspection.blocked_threads(connection) if version and not damage else []
-    except schema.WrongFormat as error:
+            blocked = inspection.blocked_threads(connection) if current and not damage else []
+    except schema.TooNew as error:
         yield Finding("journal", "fault", f"{home.journal} cannot be used: {error}.")
         return
     except sqlite3.Error as error:
         damage = str(error)
     if damage:
-        remedy = (
-            "Shut the hub down, then put a backup in its place, or move it away to start afresh."
-        )
+        remedy = "Run `threadpost backup --restore FILE`, or move it away to start afresh."
         yield Finding("journal", "fault", f"{home.journal} is damaged ({damage}). {remedy}")
         return
     yield Finding("journal", "ok", f"{home.journal} is intact.")

@@ -3,10 +3,8 @@
 import os
 import sqlite3
 from collections import ChainMap
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-
-from filelock import FileLock, Timeout
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
@@ -15,6 +13,7 @@ from threadpost.domain.world import World
 from threadpost.hub.core import Core
 from threadpost.hub.home import Home
 from threadpost.hub.on_pending import OnPending
+from threadpost.persistence import files
 from threadpost.persistence.executor import FileExecutor
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.provider import AcpProvider
@@ -22,23 +21,6 @@ from threadpost.providers.catalog import ProviderCatalog
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import programs
 from threadpost.providers.workspaces import GitWorkspaces
-
-
-@contextmanager
-def locked(home: Home) -> Iterator[None]:
-    """Only one hub may write a journal. The lock goes with the process, however that ends."""
-    home.create()
-    lock = FileLock(home.lock, thread_local=False)
-    try:
-        lock.acquire(timeout=0.2)  # A command that looks for a hub takes it for an instant.
-    except Timeout:
-        address = home.address()
-        where = f" at {address.url} (process {address.pid})" if address else ""
-        raise Refused("busy", f"A hub already runs on {home.path}{where}.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @asynccontextmanager
@@ -69,7 +51,7 @@ async def running(
 
 async def _started(home: Home, config: Config, catalog: ProviderCatalog) -> Core:
     try:
-        home.journal.touch(0o600)
+        files.make_ready(home.journal)
         executor = await FileExecutor.open(home.journal)
         core = Core(config, catalog, GitWorkspaces(home.path), executor, World())
         if config.on_pending:
@@ -81,5 +63,7 @@ async def _started(home: Home, config: Config, catalog: ProviderCatalog) -> Core
             raise
     except (sqlite3.Error, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise Refused("unavailable", f"{home.journal} cannot be opened: {cause}.") from None
+        raise Refused(
+            "unavailable", f"{home.journal} cannot be opened: {cause}. See `threadpost doctor`."
+        ) from None
     return core

@@ -9,7 +9,7 @@ from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
 from threadpost.domain.records import Permissions
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules import creation
+from threadpost.domain.rules import creation, purging
 from threadpost.domain.rules import operator as rules
 from threadpost.domain.rules.lookup import Ref
 from threadpost.domain.views import Json
@@ -172,6 +172,21 @@ class Operator:
 
     async def restore(self, thread: str, folder: str | None = None) -> Json:
         return await self._row(await self._decide(rules.restore, await self._ref(thread, folder)))
+
+    async def purgeable(
+        self, thread: str | None = None, folder: str | None = None, *, days: float = 0
+    ) -> list[Json]:
+        """One archived thread, or those that have not changed for this many days."""
+        if thread is not None:
+            return await self._decide(purging.one, await self._ref(thread, folder))
+        project = await self._project(folder) if folder else None
+        return await self._decide(purging.older_than, project, days)
+
+    async def purge(self, threads: list[str]) -> list[str]:
+        """Delete for good those of these that are archived. Each has a commit, so sends go on."""
+        purged = [thread for thread in threads if await self._decide(purging.purge, thread)]
+        await self._system.history.empty_the_log()
+        return purged
 
     async def grant(
         self, reader: str, thread: str, folder: str | None = None, *, revoke: bool = False

@@ -25,6 +25,7 @@ from threadpost.hub.console_keys import ConsoleKeys
 from threadpost.hub.core import Core
 from threadpost.hub.guard import OwnOriginOnly
 from threadpost.hub.home import Address, Home
+from threadpost.hub.lock import locked
 from threadpost.mcp_surface.server import McpEndpoint
 
 # Below the ports that systems hand to outgoing connections, so that it is still free next time.
@@ -49,7 +50,7 @@ async def serving(
     providers: dict[str, Provider] | None = None,
 ) -> AsyncIterator[Serving]:
     """`port` 0 is any free one, and None the one that this home had last."""
-    with hub.locked(home), _listen(home.last_port() if port is None else port) as listener:
+    with locked(home), _listen(home.last_port() if port is None else port) as listener:
         port = listener.getsockname()[1]
         url, secret = f"http://127.0.0.1:{port}", secrets.token_urlsafe(32)
         closing = asyncio.Event()

@@ -32,6 +32,16 @@ _PUT_GRANT = _insert("grants", ("reader", "thread"), "REPLACE")
 _DROP_GRANT = "DELETE FROM grants WHERE reader = ? AND thread = ?"
 _PUT_REQUEST = _insert("requests", columns.REQUEST)
 
+_PURGE = (
+    "DELETE FROM mailbox WHERE number IN (SELECT number FROM messages WHERE thread = ?1)",
+    "DELETE FROM messages WHERE thread = ?1",
+    "DELETE FROM entries WHERE thread = ?1",
+    "DELETE FROM last_sent WHERE thread = ?1",
+    "DELETE FROM grants WHERE ?1 IN (reader, thread)",
+    "DELETE FROM requests WHERE sender = ?1",
+    "DELETE FROM threads WHERE id = ?1",
+)
+
 _thread_row = attrgetter(*columns.THREAD)
 _message_row = attrgetter(*columns.MESSAGE)
 _delivery_row = attrgetter("number", *columns.DELIVERY)
@@ -44,9 +54,10 @@ class Batch:
     def __init__(self) -> None:
         # The last statement for each record, by its table and key.
         self._writes: dict[Row, tuple[str, Row]] = {}
+        self._purged: list[Row] = []
 
     def __bool__(self) -> bool:
-        return bool(self._writes)
+        return bool(self._writes or self._purged)
 
     def add(self, change: Change) -> None:
         """Copy the rows now: the records change on while this batch waits for the disk."""
@@ -75,12 +86,16 @@ class Batch:
             writes["grant", reader, read] = _PUT_GRANT if granted else _DROP_GRANT, (reader, read)
         for request in change.requests:
             writes["request", request.sender, request.id] = _PUT_REQUEST, _request_row(request)
+        for purged in change.purged:
+            self._purged.append((purged,))
 
     def commit(self, connection: sqlite3.Connection) -> None:
         connection.execute("BEGIN IMMEDIATE")
         with connection:
             for statement, rows in self._by_statement():
                 connection.executemany(statement, rows)
+            for statement in _PURGE if self._purged else ():
+                connection.executemany(statement, self._purged)
 
     def _by_statement(self) -> Iterable[tuple[str, list[Row]]]:
         grouped: dict[str, list[Row]] = {}

@@ -113,6 +113,11 @@ def grants(connection: sqlite3.Connection, reader: str) -> list[str]:
     return [thread for (thread,) in rows]
 
 
+def empty_the_log(connection: sqlite3.Connection) -> None:
+    """The write-ahead log keeps the old pages of what was deleted."""
+    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+
 def _page(rows: Iterable[tuple[Any, ...]]) -> list[Message]:
     """Reads share the writer's connection, so none may be long."""
     page, room = [], PAGE_CHARS

@@ -2,7 +2,6 @@
 
 import sqlite3
 
-FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TPST")
 
 # `messages` and `entries` are history, and are only appended to (an entry's text may grow).
@@ -99,16 +98,29 @@ CREATE TABLE requests (
 ) WITHOUT ROWID;
 """
 
+# Step N takes a journal from format N to N + 1. A step that has been released never changes: add
+# one, and a stored journal of the new format to tests/journals/.
+MIGRATIONS = [_TABLES]
+
 _SETTINGS = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;  -- On macOS, a plain fsync leaves the data in the drive's cache.
+PRAGMA secure_delete = ON;  -- What is purged must not linger in free pages.
 PRAGMA journal_size_limit = 16777216;
 """
 
 
 class WrongFormat(sqlite3.DatabaseError):
     """The file is a database, but not one that this version may write to."""
+
+
+class TooNew(WrongFormat):
+    """A later version has written it."""
+
+
+def format_version() -> int:
+    return len(MIGRATIONS)
 
 
 def format_of(connection: sqlite3.Connection) -> int:
@@ -120,19 +132,24 @@ def format_of(connection: sqlite3.Connection) -> int:
         return 0
     if application != APPLICATION_ID:
         raise WrongFormat("it is another program's database")
-    if version > FORMAT_VERSION:
-        raise WrongFormat(
-            f"it has format {version}, and this Threadpost reads up to {FORMAT_VERSION}:"
+    if version > format_version():
+        raise TooNew(
+            f"it has format {version}, and this Threadpost reads up to {format_version()}:"
             " upgrade Threadpost"
         )
     return int(version)
 
 
 def prepare(connection: sqlite3.Connection) -> None:
-    version = format_of(connection)
+    migrate(connection)
     connection.executescript(_SETTINGS)
-    if version == 0:
-        connection.executescript(
-            f"BEGIN; {_TABLES} PRAGMA application_id = {APPLICATION_ID};"
-            f" PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
-        )
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """All the steps that it lacks, in one transaction."""
+    if steps := MIGRATIONS[format_of(connection) :]:
+        with connection:
+            connection.executescript(
+                f"BEGIN; {';'.join(steps)}; PRAGMA application_id = {APPLICATION_ID};"
+                f" PRAGMA user_version = {format_version()}; COMMIT;"
+            )

@@ -56,7 +56,7 @@ def add_thread(
 
 
 def place_of(d: Decision, thread_id: str) -> Place:
-    return d.state.threads[thread_id].place
+    return lookup.caller(d, thread_id).place
 
 
 def create(
@@ -69,9 +69,10 @@ def create(
     retry: Retry | None,
 ) -> Json:
     config = d.setting.config
+    me = d.state.threads.get(caller) or lookup.caller(d, caller)
     # A call that has succeeded keeps its result, even where its provider has gone since.
-    provider = "" if retry and retry.earlier else _provider(d, d.state.threads[caller], wish)
-    me = lookup.caller(d, caller)
+    provider = "" if retry and retry.earlier else _provider(d, me, wish)
+    lookup.caller(d, caller)  # Only now, because `invalid` comes before `archived`.
     if result := requests.first_result(retry):
         return result
     if config.create == "disabled":
@@ -139,10 +140,10 @@ def answer_proposal(d: Decision, thread: Thread, approved: bool) -> None:
     for message in list(thread.mailbox.view("queued")):
         message.hops = 0
         d.move(message, "queued" if approved else "failed")
-    assert thread.created_by
     news = (
         "was approved by the operator, and starts now."
         if approved
         else "was declined by the operator."
     )
-    mail.tell_about(d, d.state.threads[thread.created_by], thread, news)
+    if creator := d.state.threads.get(thread.created_by or ""):
+        mail.tell_about(d, creator, thread, news)

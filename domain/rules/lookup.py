@@ -20,8 +20,8 @@ class Ref(NamedTuple):
 
 
 def caller(d: Decision, thread_id: str) -> Thread:
-    thread = d.state.threads[thread_id]
-    if thread.life != "active":
+    thread = d.state.threads.get(thread_id)
+    if thread is None or thread.life != "active":
         raise Refused("archived", "This thread is archived. Only the operator can restore it.")
     return thread
 

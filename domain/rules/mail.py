@@ -5,7 +5,7 @@ from itertools import chain
 
 from threadpost.domain import envelope
 from threadpost.domain.decision import Decision
-from threadpost.domain.ids import HUB, MESSAGE_ID_CHARS, NOT_THREADS, OPERATOR
+from threadpost.domain.ids import HUB, MESSAGE_ID_CHARS, OPERATOR
 from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.records import Hold, Thread
 from threadpost.domain.refusals import Refused
@@ -121,7 +121,7 @@ def fail(d: Decision, thread: Thread, messages: list[Message], why: str, hops: i
 
 def notify(d: Decision, thread: Thread, messages: Iterable[Message], news: str, hops: int) -> None:
     """Give the notices that `notify` asked for. `{mail}` in `news` stands for the messages."""
-    owed = [message for message in messages if message.notify]
+    owed = [m for m in messages if m.notify and m.sender in d.state.threads]
     if not owed:
         return
     for message in owed:
@@ -144,7 +144,7 @@ def _tell_senders(
 ) -> None:
     by_sender: dict[str, list[str]] = {}
     for message in messages:
-        if message.sender not in NOT_THREADS:
+        if message.sender in d.state.threads:  # Not the operator, the hub, or one that is purged.
             by_sender.setdefault(message.sender, []).append(message.id)
     for sender, sent in by_sender.items():
         mail = f"your message{'s' * (len(sent) > 1)} {', '.join(sent[:_IDS_IN_A_NOTICE])}"
