@@ -1,0 +1,1 @@
+"""A hub inside another program. `threadpost.hub` exports what its users need."""

@@ -1,0 +1,154 @@
+"""Opening a durable hub on the caller's own event loop."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from random import Random
+from typing import Any
+
+from threadpost.actors.provider import Provider
+from threadpost.domain.config import Config
+from threadpost.domain.decision import Change
+from threadpost.domain.records import EXTERNAL
+from threadpost.domain.views import Json
+from threadpost.hub.config_file import read_config
+from threadpost.hub.core import Core
+from threadpost.hub.embedded.commands import Commands, Project
+from threadpost.hub.home import Home
+from threadpost.hub.hub import running
+from threadpost.hub.lock import locked
+from threadpost.providers.functions.provider import Function, FunctionProvider
+from threadpost.providers.functions.tools import Target, Tools
+from threadpost.providers.functions.turn import Host
+from threadpost.providers.functions.worker import run_in_worker
+
+log = logging.getLogger(__name__)
+
+
+def _log_error(thread: str, error: BaseException) -> None:
+    log.error("The function of %s raised", thread, exc_info=error)
+
+
+class Hub:
+    """A hub that runs inside `async with`.
+
+    With a `port` (0 is any free one) it also serves MCP, the CLI and the console on loopback,
+    and can run ACP agents. `config` takes the keys of `config.toml`, and replaces that file.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str],
+        *,
+        providers: Mapping[str, Function] | None = None,
+        config: Mapping[str, Any] | Config | None = None,
+        project: Project = None,
+        port: int | None = None,
+        on_error: Callable[[str, BaseException], None] = _log_error,
+    ) -> None:
+        self._home = Home(home)
+        self._config = None if config is None else as_config(config)
+        self._port = port
+        self._url: str | None = None
+        self._core: Core | None = None
+        self._started = asyncio.Event()
+        self._stack = AsyncExitStack()
+        self._host = Host(self._call, run_in_worker, on_error, time.time, Random())
+        self._providers: dict[str, Provider] = {}
+        for name, function in (providers or {}).items():
+            self.add_provider(name, function)
+        folder = os.path.abspath(project or ".")
+        self.operator = Commands(
+            lambda: self.core.operator, lambda other: os.path.abspath(other or folder)
+        )
+
+    async def __aenter__(self) -> "Hub":
+        config = self._config or read_config(self._home)
+        self._core = await self._stack.enter_async_context(self._running(config))
+        self._started.set()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await self._stack.aclose()
+        finally:
+            self._core = self._url = None
+            self._started.clear()
+
+    @property
+    def core(self) -> Core:
+        """The actors themselves. Unlike the rest of this class, they may change in any release."""
+        if self._core is None:
+            raise RuntimeError("This hub is not running. Use it inside `async with Hub(...)`.")
+        return self._core
+
+    @property
+    def url(self) -> str:
+        """The MCP address."""
+        if self._url is None:
+            raise RuntimeError("This hub serves no HTTP. Enter it with `port=0` for any free port.")
+        return f"{self._url}/mcp"
+
+    def add_provider(self, name: str, function: Function, *, steerable: bool = False) -> None:
+        check_provider_name(name, self._providers)
+        self._providers[name] = FunctionProvider(function, self._host, steerable=steerable)
+
+    async def tools(self, thread: Target) -> Tools:
+        """The tools, called as that thread."""
+        self_id = (await self.operator.show(thread)).thread_id
+        return Tools(self_id, partial(self._call_now, self_id))
+
+    async def wait_until_idle(self) -> None:
+        """Until no thread is `working`. One that waits for the operator, or is blocked, is not."""
+        changed = asyncio.Event()
+        watchers = self.core.system.watchers
+
+        def watch(change: Change) -> None:
+            if change.threads:
+                changed.set()
+
+        watchers.append(watch)
+        try:
+            while any(row.status == "working" for row in await self.operator.list(all=True)):
+                await changed.wait()
+                changed.clear()
+        finally:
+            watchers.remove(watch)
+
+    @asynccontextmanager
+    async def _running(self, config: Config) -> AsyncIterator[Core]:
+        if self._port is None:
+            with locked(self._home):
+                async with running(self._home, config, None, self._providers) as core:
+                    yield core
+        else:
+            from threadpost.hub.server import serving  # It imports `mcp`, which is slow.
+
+            async with serving(self._home, config, self._port, self._providers) as served:
+                self._url = served.url
+                yield served.core
+
+    async def _call(self, caller: str, tool: str, arguments: Json) -> Json:
+        await self._started.wait()  # Mail from the journal starts turns while the hub opens.
+        return await self._call_now(caller, tool, arguments)
+
+    def _call_now(self, caller: str, tool: str, arguments: Json) -> asyncio.Future[Json]:
+        return self.core.surface.call(caller, tool, arguments)
+
+
+def as_config(config: Mapping[str, Any] | Config) -> Config:
+    """Raises the refusal `invalid`, naming the key that is wrong."""
+    if isinstance(config, Config):
+        return config
+    return Config.parse(dict(config) if isinstance(config, Mapping) else config)
+
+
+def check_provider_name(name: object, taken: Mapping[str, object]) -> None:
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"A provider's name comes first, and is a text, not {name!r}.")
+    if name in taken or name == EXTERNAL:
+        raise ValueError(f"There is already a provider “{name}”. Choose another name.")

@@ -1,0 +1,1 @@
+"""Python functions as providers, for the test kit and for embedding."""

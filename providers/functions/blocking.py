@@ -1,0 +1,40 @@
+"""Plain calls for async methods, so that each signature is written once."""
+
+from collections.abc import Callable, Coroutine
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Wait(Protocol):
+    """Makes a call on the hub's loop, and returns its result."""
+
+    def __call__(self, call: partial[Coroutine[Any, Any, T]], /) -> T: ...
+
+
+class Blocking:
+    def __init__(self, inner: object, wait: Wait) -> None:
+        self._inner = inner
+        self._wait = wait
+
+
+def blocking(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Blocking, P], T]:
+    @wraps(method)
+    def call(self: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._wait(partial(method, self._inner, *args, **kwargs))
+
+    return call
+
+
+def on_loop(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """For what needs no await, but must not run on another OS thread than the hub's."""
+
+    @wraps(function)
+    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return function(*args, **kwargs)
+
+    return call

@@ -1,0 +1,124 @@
+"""A provider whose agent is a Python function, called once for each turn."""
+
+import asyncio
+import inspect
+import traceback
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from threadpost.actors.provider import Agent, AgentFault, Launch
+from threadpost.domain.effects import RunTurn
+from threadpost.domain.reports import Ready, TurnEnded
+from threadpost.providers.functions.turn import Host, Message, SyncTurn, Turn, TurnFailed
+
+Function = Callable[[Turn], Awaitable[object]] | Callable[[SyncTurn], object]
+
+_SHAPE = "Write it as `async def script(turn): ...` or `def script(turn): ...`."
+
+
+class FunctionProvider:
+    runs_process = False
+
+    def __init__(self, function: Function, host: Host, *, steerable: bool = False) -> None:
+        _check_shape(function)
+        self.function: Callable[[Any], Any] = function
+        self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        self.host = host
+        self.steerable = steerable
+
+    def missing(self) -> None:
+        return None
+
+    def agent(self, launch: Launch) -> Agent:
+        return FunctionAgent(self, launch, self.host)
+
+
+class FunctionAgent:
+    def __init__(self, provider: FunctionProvider, launch: Launch, host: Host) -> None:
+        self._provider = provider
+        self._launch = launch
+        self._host = host
+        self._task: asyncio.Task[Any] | None = None
+        self._cancelled = False
+        self._steered: list[Message] = []
+        self._no_call = asyncio.Event()
+        self._no_call.set()
+
+    async def start(self) -> Ready:
+        return Ready(can_steer=self._provider.steerable)
+
+    async def run(self, turn: RunTurn) -> TurnEnded:
+        task = self._task = asyncio.current_task()
+        assert task
+        self._no_call.clear()
+        messages = list(turn.letters)
+        try:
+            # Steered mail counts as handled when the turn ends, so none may be left unseen.
+            while messages and not self._cancelled:
+                await self.handle(messages, turn.model)
+                messages, self._steered = self._steered, []
+        except asyncio.CancelledError:
+            if not self._cancelled or task.uncancel():
+                raise
+        finally:
+            cancelled = self._cancelled
+            self._task, self._cancelled, self._steered = None, False, []
+            self._no_call.set()
+        return TurnEnded("cancelled" if cancelled else "completed")
+
+    async def handle(self, messages: list[Message], model: str | None) -> None:
+        """One call of the function. A text that it returns goes into its transcript."""
+        turn = Turn(self._launch, self._host, messages, self._steered, model)
+        function = self._provider.function
+        try:
+            said = await (function(turn) if self._provider.is_async else self._call_plain(turn))
+            if isinstance(said, str):
+                turn.say(said)
+        except (AgentFault, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # `pytest.fail` and `sys.exit` raise no `Exception`.
+            self._host.on_error(turn.thread_id, error)
+            raise TurnFailed("".join(traceback.format_exception_only(error))) from error
+        finally:
+            turn.over = True
+
+    async def steer(self, letters: list[Message]) -> bool:
+        if self._task is None or self._cancelled:
+            return False
+        self._steered += letters
+        return True
+
+    def cancel(self) -> None:
+        if self._task and not self._cancelled:
+            self._task.cancel()
+        self._cancelled = True
+
+    async def close(self) -> None:
+        # A function cannot be killed, and the thread's next turn must not start beside it.
+        await self._no_call.wait()
+
+    async def _call_plain(self, turn: Turn) -> object:
+        function = self._provider.function
+        result = await self._host.run_plain(lambda wait: function(SyncTurn(turn, wait)))
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError(
+                "A plain function returned a coroutine. Make it an `async def` that awaits it,"
+                " or bind its other arguments with `functools.partial`."
+            )
+        return result
+
+
+def _check_shape(function: object) -> None:
+    if not callable(function):
+        if inspect.iscoroutine(function):
+            function.close()
+            raise TypeError(f"Pass the function `{function.__name__}` itself, without calling it.")
+        raise TypeError(f"{function!r} is not a function. {_SHAPE}")
+    name = getattr(function, "__name__", repr(function))
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"`{name}` yields, so its body would never run. {_SHAPE}")
+    try:
+        inspect.signature(function).bind("turn")
+    except TypeError:
+        raise TypeError(f"`{name}` must take one argument, the turn. {_SHAPE}") from None

@@ -1,0 +1,137 @@
+"""What a function is given for each turn, and how it can end one badly."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from threadpost.actors.provider import AgentFault, Launch
+from threadpost.domain.envelope import Letter, prompt_text
+from threadpost.domain.reports import Fault
+from threadpost.domain.views import Json
+from threadpost.providers.functions.blocking import Wait, blocking, on_loop
+from threadpost.providers.functions.tools import BlockingTools, Tools
+
+Message = Letter
+
+
+class TurnFailed(AgentFault):
+    """Raise it to end a turn in an error. The hub runs the turn again, three tries in all."""
+
+    def __init__(self, detail: str = "") -> None:
+        super().__init__(Fault("failed", "Its turn ended in an error.", detail))
+
+
+class Blocked(AgentFault):
+    """Raise it where no work can be done for now. The hub tries again, and counts no try."""
+
+    def __init__(self, reason: str = "Its provider has reached a usage limit.") -> None:
+        super().__init__(Fault("blocked", reason))
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    """What functions need of the hub that runs them."""
+
+    call: Callable[[str, str, Json], Awaitable[Json]]
+    run_plain: Callable[[Callable[[Wait], object]], Awaitable[object]]
+    on_error: Callable[[str, BaseException], None]
+    now: Callable[[], float]
+    random: Random
+    memories: dict[str, dict[Any, Any]] = field(default_factory=dict)
+
+
+class Turn(Tools):
+    """The mail of one turn, and the tools, for an `async def`."""
+
+    def __init__(
+        self,
+        launch: Launch,
+        host: Host,
+        messages: list[Message],
+        steered: list[Message],
+        model: str | None,
+    ) -> None:
+        super().__init__(launch.thread, self._call_as_thread)
+        self.messages = messages
+        self.model = model
+        self.workspace = launch.workspace
+        self.random = host.random
+        # It outlasts turns, agents and simulated crashes, as an agent's files would.
+        self.memory = host.memories.setdefault(launch.thread, {})
+        self.over = False
+        self._host = host
+        self._listener = launch.listener
+        self._steered = steered
+
+    @property
+    def prompt(self) -> str:
+        """The messages in their envelopes, as a model would read them."""
+        return prompt_text(self.messages)
+
+    @property
+    def now(self) -> float:
+        return self._host.now()
+
+    def say(self, text: str) -> None:
+        """Add to this thread's own transcript. No sibling gets it."""
+        self._check_open()
+        self._listener.say(text)
+
+    def work(self, what: str = "Work") -> None:
+        """Record the use of another tool, which shows the hub that this is not idle chatter."""
+        self._check_open()
+        self._listener.tool(str(self.random.random()), what)
+        self._listener.worked()
+
+    def take_steered(self) -> list[Message]:
+        """The mail steered into this turn since the last call. What is left gets its own call."""
+        taken, self._steered[:] = self._steered[:], []
+        return taken
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def ask(self, summary: str, detail: str = "") -> bool:
+        """Wait for the operator's permission."""
+        self._check_open()
+        return await self._listener.ask(summary, detail) != "deny"
+
+    def _call_as_thread(self, tool: str, arguments: Json) -> Awaitable[Json]:
+        self._check_open()
+        return self._host.call(self.thread_id, tool, arguments)
+
+    def _check_open(self) -> None:
+        if self.over:
+            raise RuntimeError(
+                "This turn is over. Finish its work before the function returns,"
+                " and use the `turn` that each call is given."
+            )
+
+
+class SyncTurn(BlockingTools):
+    """The same for a plain `def`: each call returns its result, with nothing to await."""
+
+    def __init__(self, turn: Turn, wait: Wait) -> None:
+        super().__init__(turn, wait)
+        self._turn = turn
+        self.messages = turn.messages
+        self.model = turn.model
+        self.workspace = turn.workspace
+        self.random = turn.random
+        self.memory = turn.memory
+
+    @property
+    def prompt(self) -> str:
+        return self._turn.prompt
+
+    @property
+    def now(self) -> float:
+        return self._turn.now
+
+    sleep = blocking(Turn.sleep)
+    ask = blocking(Turn.ask)
+    say = blocking(on_loop(Turn.say))
+    work = blocking(on_loop(Turn.work))
+    take_steered = blocking(on_loop(Turn.take_steered))

@@ -1,0 +1,111 @@
+"""Scripts as simulated agents: they take varying time, can die, and are watched."""
+
+import asyncio
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from threadpost.actors.provider import Agent, AgentFault, Launch
+from threadpost.domain.effects import RunTurn
+from threadpost.domain.reports import Fault, Ready, TurnEnded
+from threadpost.domain.views import Json
+from threadpost.providers.functions.provider import Function, FunctionAgent, FunctionProvider
+from threadpost.providers.functions.turn import Message
+from threadpost.testkit import scripts
+from threadpost.testkit.faults import AGENT_DIES
+
+if TYPE_CHECKING:
+    from threadpost.testkit.machine import Machine
+
+# Spread evenly over the orders of magnitude, so that one slow step can lose to several quick ones.
+_FASTEST_SECONDS, _SLOWEST_OVER_FASTEST = 0.0001, 500
+
+
+class ScriptProvider(FunctionProvider):
+    def __init__(self, script: Function, machine: "Machine", *, steerable: bool) -> None:
+        super().__init__(script, machine.host, steerable=steerable)
+        # Few tests mean to meet the default of `limits.agents`, but one that sets it does.
+        limited = "agents" in machine.config.limits.model_fields_set
+        self.runs_process = limited and script is not scripts.record
+        self._machine = machine
+
+    def agent(self, launch: Launch) -> Agent:
+        return _ScriptAgent(self, launch, self._machine)
+
+
+class _ScriptAgent(FunctionAgent):
+    def __init__(self, provider: ScriptProvider, launch: Launch, machine: "Machine") -> None:
+        super().__init__(provider, launch, replace(machine.host, call=self._call))
+        self._machine = machine
+        self._core = machine.core
+        self._thread = launch.thread
+
+    async def start(self) -> Ready:
+        if self._provider.runs_process:
+            self._machine.in_slots.add(self._thread)
+            self._machine.promises.agents_running(len(self._machine.in_slots))
+        await self._take_time()
+        return await super().start()
+
+    async def run(self, turn: RunTurn) -> TurnEnded:
+        machine, thread = self._machine, self._thread
+        machine.promises.turn_began(thread)
+        self._witness(turn.letters)
+        ended = None
+        try:
+            ended = await super().run(turn)
+        except AgentFault as error:
+            why = error.fault.detail or error.fault.reason
+            machine.trace.add("turn", thread, f"ends its turn {error.fault.kind}: {why}")
+            raise
+        finally:
+            if self._core is machine.core:
+                machine.promises.turn_ended(thread, confirmed=ended is not None)
+        if ended.how == "cancelled":
+            machine.trace.add("turn", thread, "has its turn cancelled")
+        return ended
+
+    async def handle(self, messages: list[Message], model: str | None) -> None:
+        await self._take_time()
+        if self._machine.faults.armed:
+            await self._maybe_die()
+        if self._provider.function is scripts.record:
+            # The test speaks for this thread, so what it sends next is no agent's chatter.
+            self._launch.listener.worked()
+        await super().handle(messages, model)
+        if self._machine.faults.armed:
+            await self._maybe_die()
+
+    async def steer(self, letters: list[Message]) -> bool:
+        if taken := await super().steer(letters):
+            self._witness(letters)
+        return taken
+
+    async def close(self) -> None:
+        await super().close()
+        if self._core is self._machine.core:
+            self._machine.in_slots.discard(self._thread)
+
+    async def _call(self, caller: str, tool: str, arguments: Json) -> Json:
+        await self._take_time()
+        if self._core is not self._machine.core:
+            raise asyncio.CancelledError  # The script outlived the crash by catching its cancel.
+        result = await self._machine.call(caller, tool, arguments)
+        if self._machine.faults.armed:
+            await self._maybe_die()
+        return result
+
+    def _witness(self, letters: list[Message]) -> None:
+        for letter in letters:
+            self._machine.trace.delivered(self._thread, letter)
+            self._machine.promises.delivered(self._thread, letter)
+
+    def _take_time(self) -> asyncio.Future[None]:
+        machine = self._machine
+        factor = _SLOWEST_OVER_FASTEST ** machine.timing.random()
+        return machine.loop.pause(_FASTEST_SECONDS * factor)
+
+    async def _maybe_die(self) -> None:
+        if self._machine.faults.strikes(AGENT_DIES):
+            self._machine.trace.add("fault", self._thread, "its agent dies")
+            self._launch.listener.broke(Fault("interrupted", "Its agent died."))
+            await asyncio.Future()  # The hub cancels what is left of it.

@@ -1,0 +1,66 @@
+"""The disk and the folders of a simulated hub."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from random import Random
+from typing import TypeVar
+
+from threadpost.domain.records import Place
+from threadpost.domain.rules.creation import Site
+from threadpost.persistence.batch import Batch
+from threadpost.testkit.faults import COMMIT_FAILS, CRASH_AFTER, CRASH_BEFORE, Faults
+from threadpost.testkit.loop import VirtualLoop
+
+T = TypeVar("T")
+
+_FASTEST_SECONDS, _SPREAD_SECONDS = 0.002, 0.008
+
+
+class Disk:
+    """The journal's executor: real SQLite in memory, which outlasts a crash of the hub."""
+
+    def __init__(
+        self, loop: VirtualLoop, random: Random, faults: Faults, on_fault: Callable[[str], None]
+    ) -> None:
+        self.connection = sqlite3.connect(":memory:", isolation_level=None)
+        self._loop = loop
+        self._random = random
+        self._faults = faults
+        self._on_fault = on_fault
+
+    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        await self._loop.pause(_FASTEST_SECONDS + _SPREAD_SECONDS * self._random.random())
+        if not (self._faults.armed and isinstance(getattr(work, "__self__", None), Batch)):
+            return work(self.connection)
+        self._maybe(CRASH_BEFORE, asyncio.CancelledError)
+        self._maybe(COMMIT_FAILS, lambda: sqlite3.OperationalError("simulated disk error"))
+        result = work(self.connection)
+        self._maybe(CRASH_AFTER, asyncio.CancelledError)
+        return result
+
+    async def close(self) -> None:
+        self.connection.close()
+
+    def _maybe(self, fault: str, error: Callable[[], BaseException]) -> None:
+        if self._faults.strikes(fault):
+            self._on_fault(fault)
+            raise error()
+
+
+class Folders:
+    """Every project is a git checkout on `main`, and none is on the real disk."""
+
+    async def locate(self, folder: str) -> Place:
+        return Place(folder, folder, "checkout")
+
+    async def plan_worktree(self, origin: Place) -> Site:
+        project = origin.project
+        return lambda thread: Place(project, f"{project}.worktrees/{thread}", "worktree", "HEAD")
+
+    async def prepare(self, place: Place) -> None:
+        """There is nothing to make."""
+
+    async def branch(self, workspace: str) -> str | None:
+        _, _, thread = workspace.partition(".worktrees/")
+        return f"threadpost/{thread}" if thread else "main"
