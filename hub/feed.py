@@ -21,7 +21,7 @@ _PAUSE_SECONDS = 0.02  # However busy the hub is, a reader costs it 50 batches a
 class News:
     """What has changed since the reader last looked."""
 
-    missed: bool = False  # It is not known: the reader is new, or too far behind.
+    missed: bool = False  # It is not known: the reader is new or far behind, or history is gone.
     pending: bool = False
     threads: set[str] = field(default_factory=set)
     _written: dict[str, Entry | tuple[Message, MessageState]] = field(default_factory=dict)
@@ -40,8 +40,8 @@ class News:
         for entry in change.entries:
             if thread in (None, entry.thread):
                 self._keep(entry, entry)
-        if self._chars > _BACKLOG_CHARS:
-            # So a reader that has stalled cannot grow the hub, and from here on costs it nothing.
+        # A reader that has stalled cannot grow the hub, and from here on costs it nothing.
+        if self._chars > _BACKLOG_CHARS or change.purged:
             self.missed = True
             self.threads.clear()
             self._written.clear()

@@ -1,6 +1,7 @@
 """The demo's agent: it speaks ACP to the hub and calls the tools over MCP, as a real one does."""
 
 import asyncio
+import sys
 import uuid
 from typing import Any, cast
 
@@ -10,12 +11,17 @@ from acp import schema
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from threadpost.cli.demo import script
+from threadpost.cli.demo import live_script, script
+from threadpost.cli.demo.turn import Turn
 
 
 class ScriptedAgent:
     _hub: acp.Client
     _server: schema.HttpMcpServer
+
+    def __init__(self, *, live: bool) -> None:
+        self._live = live
+        self._turn: asyncio.Task[None] | None = None
 
     def on_connect(self, hub: acp.Client) -> None:
         self._hub = hub
@@ -33,24 +39,26 @@ class ScriptedAgent:
     async def prompt(
         self, session_id: str, prompt: list[schema.TextContentBlock], **_: Any
     ) -> acp.PromptResponse:
+        self._turn = asyncio.create_task(self._take_turn(session_id, prompt[0].text))
+        await asyncio.wait([self._turn])
+        if self._turn.cancelled():
+            return acp.PromptResponse(stop_reason="cancelled")
+        self._turn.result()
+        return acp.PromptResponse(stop_reason="end_turn")
+
+    async def cancel(self, **_: Any) -> None:
+        if self._turn:
+            self._turn.cancel()
+
+    async def _take_turn(self, session_id: str, prompt: str) -> None:
         headers = {header.name: header.value for header in self._server.headers}
         async with (
             httpx2.AsyncClient(headers=headers, trust_env=False) as http,
             Client(streamable_http_client(self._server.url, http_client=http)) as tools,
         ):
-
-            async def tool(name: str, /, **arguments: Any) -> dict[str, Any]:
-                result = await tools.call_tool(name, arguments)
-                if result.is_error:
-                    raise RuntimeError(result.content)
-                return cast("dict[str, Any]", result.structured_content)
-
-            said = await script.take_turn(prompt[0].text, tool)
-        text = schema.TextContentBlock(type="text", text=said)
-        update = schema.AgentMessageChunk(session_update="agent_message_chunk", content=text)
-        await self._hub.session_update(session_id=session_id, update=update)
-        return acp.PromptResponse(stop_reason="end_turn")
+            turn = Turn(prompt, self._hub, session_id, tools, paced=self._live)
+            await (live_script if self._live else script).take_turn(turn)
 
 
 if __name__ == "__main__":
-    asyncio.run(acp.run_agent(cast("acp.Agent", ScriptedAgent())))
+    asyncio.run(acp.run_agent(cast("acp.Agent", ScriptedAgent(live="--live" in sys.argv))))

@@ -1,0 +1,131 @@
+// A box for the operator's message: it keeps its draft, completes `#`, and shows what that grants.
+
+import { status } from "./controls.js";
+import { fill, h } from "./dom.js";
+import { icon } from "./icons.js";
+import { name } from "./names.js";
+import { recall, remember } from "./saved.js";
+import { activeThreads, newestFirst, subscribe } from "./store.js";
+
+// As `mentions` in domain/ids.py reads it. The hub makes the grants: this only foretells them.
+const MENTION = /(?<![\w/&])#(thread_[a-z0-9]+)(?![a-z0-9])/gi;
+const BEING_TYPED = /(?<![\w/&#])#([^\s#]*)$/;
+const MOST_OPTIONS = 8;
+
+/**
+ * `reader` is the recipient's id, or null for a thread to come, and `project()` gives its project.
+ * `isSubmit(event)` says whether a press of Enter submits the box's form.
+ */
+export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
+  const draftName = `draft ${reader ?? "new"}`;
+  const list = h("ul.completions", { id: "completions", role: "listbox", hidden: true });
+  const grants = h("div.grants", { "aria-live": "polite" });
+  const input = h("textarea", {
+    name: "message",
+    rows: 1,
+    placeholder,
+    "aria-label": "Message",
+    "aria-autocomplete": "list",
+    "aria-controls": list.id,
+    oninput: changed,
+    onkeydown,
+    onblur: () => offer([]),
+    onclick: () => offer([]),
+  });
+  let options = [];
+  let chosen = 0;
+  let granted = "";
+
+  function siblings() {
+    return project() ? activeThreads(project()).filter((row) => row.threadId !== reader) : [];
+  }
+
+  function typed() {
+    return BEING_TYPED.exec(input.value.slice(0, input.selectionStart))?.[1];
+  }
+
+  function changed() {
+    remember(draftName, input.value);
+    const query = typed()?.toLowerCase();
+    const fits = ({ threadId, title }) =>
+      title.toLowerCase().includes(query) || (threadId.startsWith(query) && threadId !== query);
+    offer(query === undefined ? [] : siblings().filter(fits).sort(newestFirst));
+    fit();
+    showGrants();
+  }
+
+  function fit() {
+    input.style.height = "auto";
+    input.style.height = `${input.scrollHeight}px`;
+  }
+
+  function offer(rows, index = 0) {
+    [options, chosen] = [rows.slice(0, MOST_OPTIONS), index];
+    list.hidden = !options.length;
+    fill(list, options.map(option));
+    if (options.length) input.setAttribute("aria-activedescendant", `completion-${chosen}`);
+    else input.removeAttribute("aria-activedescendant");
+  }
+
+  function option(row, index) {
+    const onmousedown = (event) => {
+      event.preventDefault(); // The box keeps the focus.
+      complete(row);
+    };
+    const selected = String(index === chosen);
+    const attributes = { id: `completion-${index}`, role: "option", "aria-selected": selected };
+    const parts = [name(row.threadId), h("code", row.threadId), status(row.status)];
+    return h("li", { ...attributes, onmousedown }, parts);
+  }
+
+  function complete(row) {
+    const end = input.selectionStart;
+    input.setRangeText(`${row.threadId} `, end - typed().length, end, "end");
+    changed();
+  }
+
+  function showGrants() {
+    const named = new Set(Array.from(input.value.matchAll(MENTION), ([, id]) => id.toLowerCase()));
+    const ids = named.size ? siblings().map((row) => row.threadId).filter((id) => named.has(id)) : [];
+    if (granted === ids.join()) return;
+    granted = ids.join();
+    const who = () => (reader ? name(reader) : "the new thread");
+    const words = (id) => h("span", "Sending lets ", who(), " read the transcript of ", name(id));
+    fill(grants, ids.map((id) => h("p", icon("eye"), words(id))));
+  }
+
+  function onkeydown(event) {
+    if (event.isComposing || !(options.length ? keyInList(event) : keyInBox(event))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  function keyInBox(event) {
+    const submits = event.key === "Enter" && isSubmit(event);
+    if (submits) input.form.requestSubmit();
+    return submits;
+  }
+
+  function keyInList({ key }) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+    if (step) offer(options, (chosen + step + options.length) % options.length);
+    else if (key === "Enter" || key === "Tab") complete(options[chosen]);
+    else {
+      offer([]); // If the key types anything, the list comes back for the new text.
+      return key === "Escape";
+    }
+    return true;
+  }
+
+  /** Takes a message that the hub has accepted out of the box, and leaves what was typed since. */
+  function sent(text) {
+    if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
+    changed();
+  }
+
+  input.value = recall(draftName) ?? "";
+  requestAnimationFrame(fit);
+  subscribe(showGrants, signal);
+  showGrants();
+  return { element: h("div.message-box", list, input, grants), input, sent, showGrants };
+}

@@ -1,0 +1,70 @@
+// The present, as the hub last told it.
+
+import { recall } from "./saved.js";
+
+const listeners = new Set();
+
+export const store = {
+  link: "connecting", // Or "live", "offline", "signed-out".
+  version: null, // The hub's, once it has told us anything.
+  threads: new Map(), // Every active thread, and the archived ones that have come up since.
+  pending: [],
+};
+
+/** `listener` gets each update once the store has it, until `signal` aborts. */
+export function subscribe(listener, signal) {
+  listeners.add(listener);
+  signal?.addEventListener("abort", () => listeners.delete(listener));
+}
+
+export function apply(given) {
+  const update = { threads: [], entries: [], ...given };
+  if (update.whole) {
+    Object.assign(store, { link: "live", version: update.version, threads: new Map() });
+  }
+  store.link = update.link ?? store.link;
+  store.pending = update.pending ?? store.pending;
+  for (const row of update.threads) store.threads.set(row.threadId, row);
+  for (const listener of [...listeners]) {
+    try {
+      if (listeners.has(listener)) listener(update);
+    } catch (error) {
+      reportError(error); // One view's fault must not end the stream for all.
+    }
+  }
+}
+
+export function activeThreads(project) {
+  const rows = [...store.threads.values()];
+  return rows.filter((row) => row.status !== "archived" && (!project || row.project === project));
+}
+
+export function newestFirst(a, b) {
+  return (a.updatedAt < b.updatedAt) - (a.updatedAt > b.updatedAt);
+}
+
+/** Each project's id with a folder to start threads in. First is where `threadpost` was run. */
+export function projects() {
+  const place = recall("place");
+  const folders = new Map(place ? [[place.project, place.workspace]] : []);
+  const rows = activeThreads().sort(newestFirst);
+  for (const row of [...rows.filter((it) => it.workspaceKind !== "worktree"), ...rows]) {
+    if (!folders.has(row.project)) folders.set(row.project, row.workspace);
+  }
+  return folders;
+}
+
+/** All that waits for the operator: the hub's questions, then failed mail and blocked threads. */
+export function needs() {
+  const items = store.pending.map((item) => {
+    return item.kind === "held" ? { ...item, count: store.threads.get(item.threadId)?.queued } : item;
+  });
+  // What an agent is kept waiting for comes before the threads that are only paused.
+  items.sort((a, b) => (a.kind === "held") - (b.kind === "held"));
+  for (const { threadId, project, status, reason, failed } of activeThreads()) {
+    const about = (kind) => ({ id: `${kind} ${threadId}`, kind, threadId, project });
+    if (failed) items.push({ ...about("failed"), count: failed });
+    if (status === "blocked") items.push({ ...about("blocked"), summary: reason });
+  }
+  return items;
+}
