@@ -5,16 +5,14 @@ import gc
 import logging
 import signal
 from collections.abc import Callable
-from logging.handlers import RotatingFileHandler
 
 import uvloop
 
 from threadpost.domain.version import VERSION
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
+from threadpost.hub.log import log_change, log_to
 from threadpost.hub.server import serving
-
-_LOG_BYTES = 5 * 1024 * 1024
 
 log = logging.getLogger(__name__)
 
@@ -32,13 +30,9 @@ def calm_the_collector() -> None:
 async def _serve(home: Home, port: int | None, on_ready: Callable[[str], None]) -> None:
     config = read_config(home)
     home.create()
-    handler = RotatingFileHandler(home.log, "a", _LOG_BYTES, 1, "utf-8", delay=True)
-    logging.basicConfig(
-        handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s"
-    )
-    logging.getLogger("threadpost").setLevel(logging.INFO)
-    logging.raiseExceptions = False  # A full disk must not turn each line into a traceback.
+    log_to(home.log)
     async with serving(home, config, port) as hub:
+        hub.core.system.watchers.append(log_change)
         for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if sign != signal.SIGHUP or signal.getsignal(sign) != signal.SIG_IGN:  # As by nohup.
                 asyncio.get_running_loop().add_signal_handler(sign, hub.closing.set)

@@ -10,8 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-import uvicorn
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
@@ -25,14 +24,12 @@ from threadpost.hub.console_keys import ConsoleKeys
 from threadpost.hub.core import Core
 from threadpost.hub.guard import OwnOriginOnly
 from threadpost.hub.home import Address, Home
+from threadpost.hub.http import http
 from threadpost.hub.lock import locked
 from threadpost.mcp_surface.server import McpEndpoint
 
 # Below the ports that systems hand to outgoing connections, so that it is still free next time.
 _PORTS = range(20_000, 32_000)
-
-# Longer than clients keep an idle connection, so that none sends a call down one that is closing.
-_KEEP_ALIVE_SECONDS = 620
 
 
 @dataclass(frozen=True)
@@ -85,32 +82,6 @@ class _Routes:
             await self._api(scope, receive, send)
         else:
             await self._console(scope, receive, send)
-
-
-@asynccontextmanager
-async def http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
-    config = uvicorn.Config(
-        app,
-        interface="asgi3",
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        date_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=2,
-    )
-    # `serve` would take over the signals, and wake ten times a second to see whether to stop.
-    server = uvicorn.Server(config)
-    config.load()
-    server.lifespan = config.lifespan_class(config)
-    await server.startup([listener])
-    try:
-        yield
-    finally:
-        await server.shutdown()
 
 
 def _listen(port: int | None) -> socket.socket:
