@@ -1,19 +1,25 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 
-.PHONY: demo test lint agents bench setup
+.PHONY: demo test torture lint agents bench setup
 
-demo: .venv/runs  ## Watch a team of scripted agents at work.
+demo: $(VENV)/runs  ## Watch a team of scripted agents at work.
 	@$(BIN)/threadpost demo
 
 test: setup  ## Run the tests. Those that need the real agents are skipped until `make agents`.
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(PYTEST) $(ARGS)
+
+torture: setup  ## Run the tests of the promises at full length, in about a quarter of an hour.
+	THREADPOST_TEST_LONG=1 $(PYTEST) tests/promises $(ARGS)
 
 lint: setup  ## Check style, types and the layers.
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTHONPATH=.venv/checked $(BIN)/lint-imports --no-cache
+	PYTHONPATH=$(VENV)/checked $(BIN)/lint-imports --no-cache --no-logo
 
 agents: setup  ## Install Node 22 and the four real agents into .agents/, for the tests (2.2 GB).
 	tests/real_agents/install.sh
@@ -21,16 +27,16 @@ agents: setup  ## Install Node 22 and the four real agents into .agents/, for th
 bench: setup  ## Install the peers into .peers/, and measure everything beside them.
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ARGS)
 
-setup: .venv/develops
+setup: $(VENV)/develops
 
-.venv/runs: pyproject.toml constraints.txt
+$(VENV)/runs: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Threadpost needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
-	@echo "Installing Threadpost into .venv …"
-	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@echo "Installing Threadpost into $(VENV) …"
+	@$(PYTHON) -m venv $(VENV)
+	@$(PIP) -e .
 	@touch $@
 
-.venv/develops: .venv/runs
-	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
-	@mkdir -p .venv/checked && ln -sfn ../.. .venv/checked/threadpost
+$(VENV)/develops: $(VENV)/runs
+	@$(PIP) -e '.[dev]'
+	@mkdir -p $(VENV)/checked && ln -sfn "$(CURDIR)" $(VENV)/checked/threadpost
 	@touch $@

@@ -39,7 +39,7 @@ def status() -> None:
     """Say whether a hub runs, and where. Never starts one."""
     home = Home.from_environment()
     if not (client := launcher.find(home)):
-        raise Refused("unavailable", f"No hub runs on {home.path}. Most commands start one.")
+        raise Refused("unavailable", f"No hub answers on {home.path}. Most commands start one.")
     _show_status(client)
     if client.address.version != VERSION:
         click.echo(launcher.other_version(client.address), err=True)

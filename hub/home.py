@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 
 from threadpost.domain.refusals import Refused
 
+_PATH_BYTES = 450  # SQLite opens no path of over 512 bytes, and the names in home need the rest.
+
 
 class Address(NamedTuple):
     """A running hub. The secret is new for each, so one that was left behind opens nothing."""
@@ -37,6 +39,9 @@ class Home:
         return cls(platformdirs.user_data_dir("threadpost"))
 
     def create(self) -> None:
+        if len(os.fsencode(self.path)) > _PATH_BYTES:
+            detail = f"THREADPOST_HOME is too long: SQLite needs it within {_PATH_BYTES} bytes."
+            raise Refused("invalid", detail)
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             if self.path.stat().st_mode & 0o077:

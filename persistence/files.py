@@ -23,6 +23,9 @@ def make_ready(journal: Path) -> None:
         set_aside(journal)  # SQLite would apply the log of a journal that was moved to this one.
         with _new_file(journal) as connection:
             schema.migrate(connection)
+    elif not os.access(journal, os.W_OK):
+        # SQLite would open it for reading, and go on refusing writes after that was mended.
+        raise PermissionError(errno.EACCES, "it is read-only")
     elif (version := format_of(journal)) < schema.format_version():
         copy(journal, _unused(journal, f"format-{version}"))
 

@@ -66,3 +66,33 @@ def test_a_worktree_whose_repository_is_gone_is_an_error_and_no_new_project(hub)
     hub.project.rename(hub.project.with_name("moved"))
     with pytest.raises(Refused, match="git cannot read"):
         hub.new(folder=hub.project.with_name("tree"))
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        ["clone", "--depth=1", "file://{origin}", "made"],
+        ["clone", "--sparse", "{origin}", "made"],
+        ["clone", "--separate-git-dir=elsewhere", "{origin}", "made"],
+        ["clone", "--filter=blob:none", "--no-checkout", "file://{origin}", "made"],
+    ],
+)
+def test_other_kinds_of_checkout_have_a_branch_and_worktrees(hub, making):
+    git(hub.project.parent, *(word.format(origin=hub.project) for word in making))
+    made = hub.project.with_name("made")
+    me = hub.external(folder=made)
+    assert (hub.row(me.id)["workspaceKind"], hub.row(me.id)["branch"]) == ("checkout", "main")
+    child = me.call("thread_create", message="x", worktree=True)["threadId"]
+    assert me.row(child)["branch"] == f"threadpost/{child}"
+
+
+def test_threads_of_a_project_that_was_moved_can_still_be_listed_read_and_archived(hub):
+    me, agent = hub.external(), hub.new()
+    hub.project.rename(hub.project.with_name("moved"))
+    me.send(agent)
+    assert "workspace is gone" in hub.wait_for(agent, "blocked")["reason"]
+    assert me.row(agent)["branch"] is None
+    assert me.attempt("thread_create", message="x", worktree=True) == "invalid"
+    assert agent in hub.run("list", "--all", cwd=hub.folder).stdout
+    assert hub.cli("read", agent, cwd=hub.folder)[0]["text"] == "hello"
+    assert hub.cli("archive", agent, cwd=hub.folder)["status"] == "archived"
