@@ -56,6 +56,7 @@ _CREATED = (
 class _Mail:
     message: Message  # The hub's own record, of which only the fixed fields may be read.
     accepted_tick: int
+    state: MessageState = "done"
     delivered_tick: int = 0
     handled: bool = False  # A turn that had it ended, or was cancelled by the operator.
     may_be_late: bool = False
@@ -126,6 +127,8 @@ class Promises:
         self._in_turn.clear()
         self._last_delivered.clear()
         self._undelivered.clear()
+        for mail in self._unfinished.values():
+            mail.state = "done"
         for thread in state.threads.values():
             for message in thread.mailbox.open.values():
                 self._note_state(message, message.state)
@@ -161,22 +164,38 @@ class Promises:
         self._last_number = max((it.message.number for it in self._mail.values()), default=0)
 
     def _note_state(self, message: Message, state: MessageState) -> None:
+        mail = self._mail[message.id]
+        mail.state = state
         if state in ("queued", "held") and message.sender not in NOT_THREADS:
             self._undelivered[message.thread].add(message.number)
         else:
             self._undelivered[message.thread].discard(message.number)
-            if state == "failed":
-                self._mail[message.id].may_be_late = True
+            mail.may_be_late |= state == "failed"
 
     def _check_limits(self, message: Message, state: MessageState) -> None:
         to, limits = self._threads[message.thread], self._limits
         if message.sender not in NOT_THREADS and len(self._undelivered[to.id]) >= limits.mailbox:
             self._broken(LIMITS, f"{self._about(message)} was accepted past limits.mailbox.")
+        if message.sequence == 1 and message.sender == to.created_by and not self.operator_acts:
+            self._check_working(to)
         wakes = message.wake and state == "queued" and to.life == "active" and not to.pulls
         if wakes and not self.operator_acts:
             self._unattended[to.project] += 1
             if self._unattended[to.project] > limits.unattended_messages:
                 self._broken(LIMITS, f"{self._about(message)} passed limits.unattended_messages.")
+
+    def _check_working(self, created: Thread) -> None:
+        with_work = {
+            self._threads[mail.message.thread]
+            for mail in self._unfinished.values()
+            if mail.state == "delivered" or (mail.state == "queued" and mail.message.wake)
+        }
+        busy = sum(
+            it.project == created.project and it.life in ("active", "proposed") and not it.pulls
+            for it in with_work
+        )
+        if busy >= self._limits.working:
+            self._broken(LIMITS, f"{created.name} was created past limits.working.")
 
     def _check_permitted(self, thread: Thread) -> None:
         if not (self.operator_acts or thread.permissions == "allow"):
@@ -250,7 +269,7 @@ class Promises:
         if mail is None or row != ("delivered",):
             done = mail and not row and self._is_stored(mail.message)
             where = "done" if done else row[0] if row else "absent"
-            what = f"{self._name(thread)} got “{letter.text}”, which in the journal is {where}."
+            what = f"{self._name(thread)} got “{letter.text[:60]}”; in the journal it is {where}."
             self._broken(REPEATS if done else ON_DISK, what)
             return
         if (thread, letter.text) != (mail.message.thread, mail.message.text):

@@ -93,6 +93,9 @@ def usage_limit(seconds: float, *, then: Script = record) -> Script:
     return limited
 
 
+MAKERS: tuple[object, ...] = (reply, sequence, fail, hang, ask_permission, usage_limit)
+
+
 async def _answer(turn: Turn, message: Message, text: str | None) -> None:
     if text is None:
         return

@@ -16,6 +16,7 @@ from threadpost.hub.embedded.commands import BlockingCommands
 from threadpost.hub.embedded.hub import as_config
 from threadpost.providers.functions.provider import Function
 from threadpost.providers.functions.tools import Target, id_of
+from threadpost.testkit import scripts
 from threadpost.testkit.errors import Misuse, UnexpectedHold
 from threadpost.testkit.thread import Thread
 from threadpost.testkit.trace import Event, Trace
@@ -77,6 +78,9 @@ class Stage(ABC, Generic[Handle]):
         """A new thread. Its `script` is called with each turn; without one it only records."""
         if not isinstance(title, str):
             raise Misuse('The title comes first: `thread("Reviewer", script)`.')
+        if script in scripts.MAKERS:
+            name = getattr(script, "__name__", "")
+            raise TypeError(f"`{name}` makes a script. Call it: `scripts.{name}(...)`.")
         if external and script is not None:
             raise Misuse("An external thread has no turns. Leave out the script, or `external`.")
         provider = EXTERNAL if external else self._unscripted_provider()

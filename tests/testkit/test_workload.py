@@ -12,7 +12,7 @@ from threadpost.testkit import Blocked, Refused, TurnFailed
 
 TIGHT = {
     "mailbox": 3,
-    "working": 4,
+    "working": 3,
     "created": 2,
     "agents": 2,
     "idle_seconds": 5,

@@ -1,0 +1,123 @@
+import asyncio
+import threading
+
+import pytest
+
+from support.mcp_client import McpClient
+from threadpost.hub import Hub, Refused
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def open_hub(tmp_path):
+    return lambda **options: Hub(tmp_path / "home", project=tmp_path, **options)
+
+
+async def echo(turn):
+    for message in turn.messages:
+        await turn.send(message.sender, f"{message.text} {message.redelivered}")
+
+
+async def pair(hub, provider):
+    me = await hub.tools(await hub.operator.new(title="Me", provider="external"))
+    return me, await hub.operator.new(title="Worker", provider=provider)
+
+
+async def mail(hub, thread):
+    await hub.wait_until_idle()
+    return [it.text for it in await hub.operator.messages(thread)]
+
+
+async def test_a_turn_that_closing_cut_short_is_run_by_the_next_hub(open_hub):
+    began = asyncio.Event()
+
+    async def hang(turn):
+        began.set()
+        await asyncio.Future()
+
+    async with open_hub(providers={"worker": hang}) as hub:
+        me, worker = await pair(hub, "worker")
+        await me.send(worker, "hello")
+        await began.wait()
+    async with open_hub(providers={"worker": echo}) as hub:
+        assert await mail(hub, "Me") == ["hello True"]
+
+
+async def test_a_plain_function_may_block(open_hub):
+    go = threading.Event()
+
+    def blocks(turn):
+        assert go.wait(30)
+        turn.send(turn.messages[0].sender, "done")
+
+    async with open_hub(providers={"blocks": blocks, "echo": echo}) as hub:
+        me, worker = await pair(hub, "blocks")
+        await me.send(worker, "hello")
+        assert (await me.list()).threads[0].status == "working"
+        go.set()
+        assert await mail(hub, me) == ["done"]
+
+
+async def test_a_stop_reaches_a_plain_function_in_its_next_call(open_hub):
+    began, ended = threading.Event(), threading.Event()
+
+    def sleeps(turn):
+        began.set()
+        try:
+            turn.sleep(3600)
+        finally:
+            ended.set()
+
+    async with open_hub(providers={"sleeps": sleeps}) as hub:
+        worker = await hub.operator.new("go", provider="sleeps")
+        assert await asyncio.to_thread(began.wait, 30)
+        await hub.operator.stop(worker)
+        await hub.operator.release(worker)
+        await hub.wait_until_idle()
+        assert ended.is_set()
+        assert (await hub.operator.show(worker)).last_turn == "cancelled"
+
+
+async def test_an_exception_is_reported_and_the_turn_is_tried_again(open_hub):
+    errors = []
+
+    async def flaky(turn):
+        if not errors:
+            raise ValueError("not yet")
+        return "fine"
+
+    async with open_hub(providers={"flaky": flaky}, on_error=lambda *it: errors.append(it)) as hub:
+        worker = await hub.operator.new("go", provider="flaky")
+        await hub.wait_until_idle()
+        _, note, said = await hub.operator.read(worker)
+    assert [(thread, str(error)) for thread, error in errors] == [(worker.thread_id, "not yet")]
+    assert "ValueError: not yet" in note.text
+    assert (said.role, said.text) == ("agent", "fine")
+
+
+async def test_with_a_port_it_serves_mcp(open_hub):
+    async with open_hub(providers={"echo": echo}, port=0) as hub:
+        me, worker = await pair(hub, "echo")
+        client = McpClient(me.thread_id, hub.url, await hub.operator.token(me))
+        await asyncio.to_thread(client.send, worker.thread_id, "hello")
+        assert await mail(hub, me) == ["hello False"]
+
+
+async def test_mistakes_are_named(open_hub):
+    with pytest.raises(Refused, match=r"`limits\.mailbox`"):
+        open_hub(config={"limits": {"mailbox": 0}})
+    with pytest.raises(TypeError, match="one argument"):
+        open_hub(providers={"bad": lambda: None})
+    async with open_hub() as hub:
+        with pytest.raises(Refused, match="already runs"):
+            await open_hub().__aenter__()
+        with pytest.raises(RuntimeError, match="port=0"):
+            _ = hub.url
+    with pytest.raises(RuntimeError, match="not running"):
+        await hub.operator.list()
