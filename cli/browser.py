@@ -39,5 +39,5 @@ def _has_screen() -> bool:
 
 def _browser_is_confined() -> bool:
     """Whether it may be unable to read home: it runs on Windows, or as a snap."""
-    snaps = (Path("/snap/bin", name) for name in ("firefox", "chromium"))
-    return "WSL_DISTRO_NAME" in os.environ or any(snap.exists() for snap in snaps)
+    has_snap = any(Path("/snap/bin", name).exists() for name in ("firefox", "chromium"))
+    return "WSL_DISTRO_NAME" in os.environ or (has_snap and "BROWSER" not in os.environ)

@@ -35,7 +35,7 @@ class ConsoleApi:
         self._url = url
         self._keys = keys
         self._closing = closing
-        self._sign_outs = 0
+        self._signed_out = asyncio.Event()
 
     async def _challenge(self) -> str:
         return self._keys.challenge
@@ -53,7 +53,8 @@ class ConsoleApi:
 
     async def _sign_out(self) -> Json:
         self._keys.replace_key()
-        self._sign_outs += 1
+        self._signed_out.set()
+        self._signed_out = asyncio.Event()
         return {"signedOut": True}
 
     async def _choices(self) -> Json:
@@ -61,15 +62,13 @@ class ConsoleApi:
         return await self._system.decide(_choices)
 
     async def _watch(self) -> AsyncGenerator[Json]:
-        return self._updates(self._sign_outs)
+        return self._updates(self._signed_out)
 
-    async def _updates(self, sign_outs: int) -> AsyncGenerator[Json]:
+    async def _updates(self, signed_out: asyncio.Event) -> AsyncGenerator[Json]:
         """The whole present at first and after a gap, and otherwise what has changed."""
         operator = self._operator
-        async with aclosing(feed.listen(self._system, self._closing)) as changes:
+        async with aclosing(feed.listen(self._system, [self._closing, signed_out])) as changes:
             async for news in changes:
-                if sign_outs != self._sign_outs:
-                    return
                 update: Json = {
                     "entries": [entry | {"threadId": thread} for thread, entry in news.entries()]
                 }

@@ -1,7 +1,7 @@
 """Committed changes, gathered for a reader that takes them at its own pace."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
@@ -62,9 +62,9 @@ class News:
 
 
 async def listen(
-    system: ActorSystem, closing: asyncio.Event, thread: str | None = None
+    system: ActorSystem, ends: Sequence[asyncio.Event], thread: str | None = None
 ) -> AsyncGenerator[News]:
-    """The first news is `missed`, and comes once it listens: read the present then."""
+    """News until one of `ends` is set. The first is `missed`: read the present then."""
     news, arrived = News(missed=True), asyncio.Event()
 
     def watch(change: Change) -> None:
@@ -72,17 +72,19 @@ async def listen(
             arrived.set()
 
     system.watchers.append(watch)
-    closed = system.runtime.spawn(closing.wait())
-    closed.add_done_callback(lambda _: arrived.set())
+    waits = [system.runtime.spawn(end.wait()) for end in ends]
+    for wait in waits:
+        wait.add_done_callback(lambda _: arrived.set())
     try:
-        while not closed.done():
+        while not any(wait.done() for wait in waits):
             taken, news = news, News()
             arrived.clear()
             yield taken
             await asyncio.sleep(_PAUSE_SECONDS)
             await arrived.wait()
     finally:
-        closed.cancel()
+        for wait in waits:
+            wait.cancel()
         system.watchers.remove(watch)
 
 
@@ -90,7 +92,7 @@ async def follow(
     system: ActorSystem, thread: str, closing: asyncio.Event
 ) -> AsyncGenerator[list[Json]]:
     """One transcript, for `read --follow`: nothing at first, then what is new or changed."""
-    async with aclosing(listen(system, closing, thread)) as feed:
+    async with aclosing(listen(system, [closing], thread)) as feed:
         await anext(feed, None)
         yield []
         async for news in feed:

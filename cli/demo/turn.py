@@ -17,6 +17,7 @@ from threadpost.domain.refusals import Refused
 _SENDER = re.compile(r"^> Message from thread .*\(`(thread_\w+)`\) via", re.MULTILINE)
 _WORD = re.compile(r"\S+\s*")
 _WORD_SECONDS = 0.04
+_TOOL_SECONDS = 0.4
 
 
 class Turn:
@@ -43,9 +44,11 @@ class Turn:
             await self.think(_WORD_SECONDS)
 
     async def tool(self, name: str, /, **arguments: Any) -> dict[str, Any]:
+        call = _call(f"threadpost: {name}", raw_input=arguments)
+        await self._report(call, "in_progress")
+        await self.think(_TOOL_SECONDS)
         result = await self._tools.call_tool(name, arguments)
-        status: schema.ToolCallStatus = "failed" if result.is_error else "completed"
-        await self._report(_call(f"threadpost: {name}", raw_input=arguments), status)
+        await self._report(call, "failed" if result.is_error else "completed")
         if result.is_error:
             raise Refused(**json.loads(cast("TextContent", result.content[0]).text))
         return cast("dict[str, Any]", result.structured_content)

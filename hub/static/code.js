@@ -16,8 +16,8 @@ const COLOURED_LINES = 5000; // An element for each line of a huge diff would fr
 export function codeBlock(text, language = "") {
   const shown = visible(text).replace(/\n$/, "");
   const lines = shown.split("\n");
-  const isDiff = language === "diff" || DIFF_START.test(shown);
-  const content = isDiff && lines.length <= COLOURED_LINES ? lines.map(diffLine) : shown;
+  const coloured = (language === "diff" || isDiff(shown)) && lines.length <= COLOURED_LINES;
+  const content = coloured ? lines.map((line) => h(`span.line.${kindOf(line)}`, `${line}\n`)) : shown;
   const copy = async () => {
     await navigator.clipboard.writeText(shown);
     toast("Copied.");
@@ -26,7 +26,15 @@ export function codeBlock(text, language = "") {
   return h("div.code", h("pre", h("code", content)), copier);
 }
 
-function diffLine(line) {
-  const [, kind = "same"] = DIFF_LINES.find(([pattern]) => pattern.test(line)) ?? [];
-  return h(`span.line.${kind}`, `${line}\n`);
+export function isDiff(text) {
+  return DIFF_START.test(text);
+}
+
+export function changedLines(diff) {
+  const { added = [], removed = [] } = Object.groupBy(diff.split("\n"), kindOf);
+  return `+${added.length} −${removed.length}`;
+}
+
+function kindOf(line) {
+  return DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? "same";
 }

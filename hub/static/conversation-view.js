@@ -5,7 +5,7 @@ import { dock } from "./cards.js";
 import { dialog, empty, linkButton, status, viewHeader } from "./controls.js";
 import { h, keyedList } from "./dom.js";
 import { projectFolder, projectName, time, visible } from "./format.js";
-import { markdown } from "./markdown.js";
+import { switchableMarkdown } from "./markdown.js";
 import { isThread, mark, name, nameLink, tint } from "./names.js";
 import { href } from "./routes.js";
 import { store, subscribe } from "./store.js";
@@ -89,13 +89,14 @@ function arrow(message) {
     "data-state": state,
     onclick: () => open(message),
   };
-  const route = h("span.unseen", name(from), " to ", name(to), ": ");
+  const route = h("span.route", name(from), " → ", name(to), " ");
   const unusual = state !== "done" && state !== "delivered" && status(state);
   return h("li", time(at), h("button.arrow", attributes, route, h("span.label", unusual, label)));
 }
 
 function open({ id, from, to, text, at, state }) {
   const party = (it) => h("span.party", mark(it), nameLink(it));
-  const details = h("div.details", time(at), status(state), h("code", id));
-  dialog("Message", [party(from), " → ", party(to)], details, markdown(text));
+  const { body, toggle } = switchableMarkdown(text);
+  const details = h("div.details", time(at), status(state), h("code", id), toggle);
+  dialog("Message", [party(from), " → ", party(to)], details, body);
 }

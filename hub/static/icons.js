@@ -10,6 +10,7 @@ const PATHS = {
   check: "m5 12.5 4.5 4.5L19 7.5",
   chevron: "m9 6 6 6-6 6",
   close: "M6 6l12 12M18 6 6 18",
+  code: "m8 7-5 5 5 5M16 7l5 5-5 5",
   conversation: "M4 8h15m-3.5-3.5L19 8l-3.5 3.5M20 16H5m3.5-3.5L5 16l3.5 3.5",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   down: "M12 5v14m-6-6 6 6 6-6",

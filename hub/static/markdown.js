@@ -1,6 +1,7 @@
 // Markdown as elements. markdown-it only parses: its tokens become the few tags that are listed here.
 
 import { codeBlock } from "./code.js";
+import { button } from "./controls.js";
 import { h } from "./dom.js";
 import { visible } from "./format.js";
 
@@ -12,7 +13,23 @@ const parser = markdownit({ linkify: true, breaks: true }).disable("reference");
 parser.validateLink = (address) => WEB_ADDRESS.test(address);
 
 export function markdown(text) {
-  return build(parser.parse(visible(text), {}), h("div.markdown"));
+  const tokens = parser.parse(visible(text), {});
+  // Near its limit of nesting, the parser starts to drop text.
+  const tooDeep = tokens.some(({ level }) => level > parser.options.maxNesting / 2);
+  return tooDeep ? codeBlock(text) : build(tokens, h("div.markdown"));
+}
+
+/** Markdown can leave words unshown that a message's recipient reads, so there is a way to all. */
+export function switchableMarkdown(text) {
+  const body = h("div", markdown(text));
+  const toggle = button("Show as written", flip, { look: "bare", symbol: "code" });
+  toggle.ariaPressed = "false";
+  function flip() {
+    const raw = toggle.ariaPressed === "false";
+    toggle.ariaPressed = String(raw);
+    body.replaceChildren(raw ? codeBlock(text) : markdown(text));
+  }
+  return { body, toggle };
 }
 
 function build(tokens, root) {

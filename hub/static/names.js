@@ -6,9 +6,10 @@ import { href } from "./routes.js";
 import { subscribe } from "./store.js";
 
 const OUR_NAMES = { operator: "You", hub: "Threadpost" };
-const HUES = [25, 70, 145, 185, 230, 310, 350];
+const HUES = [255, 165, 330, 55, 210, 295, 125, 15];
 
 const titles = new Map();
+const hues = new Map();
 const unknown = new Set();
 
 subscribe((update) => learn(update.threads.map((row) => [row.threadId, row.title])));
@@ -38,8 +39,9 @@ export function mark(party) {
 
 export function tint(party) {
   if (!isThread(party)) return { "data-party": party };
-  const sum = [...party].reduce((total, char) => (total * 31 + char.charCodeAt(0)) >>> 0, 0);
-  return { "--hue": HUES[sum % HUES.length], "data-party": "thread" };
+  // In turn, since by chance two of any five threads would most likely share a colour.
+  if (!hues.has(party)) hues.set(party, HUES[hues.size % HUES.length]);
+  return { "--hue": hues.get(party), "data-party": "thread" };
 }
 
 /** Archived and proposed threads are not in the store. */

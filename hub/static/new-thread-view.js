@@ -10,6 +10,11 @@ import { go } from "./routes.js";
 import { activeThreads, apply, projects, store, subscribe } from "./store.js";
 import { modelField, permissionsField, titleField } from "./thread-fields.js";
 
+const WORKSPACES = [
+  { value: "", label: "The folder itself" },
+  { value: "own", label: "A git worktree and branch of its own" },
+];
+
 export function newThreadView(project, signal) {
   const column = h("div.column.new-thread");
   let shown;
@@ -86,14 +91,13 @@ function fields(project, choices, signal) {
   }
 
   const known = h("datalist", { id: "folders" }, [...folders.values()].map((value) => h("option", { value })));
-  const worktree = h("input", { type: "checkbox", name: "worktree" });
+  const workspace = field("Workspace", select("worktree", WORKSPACES));
   return form(
     create,
     h("div.field", h("span", "First message"), box.element),
     h("div.pair", titleField("", "From the first message"), field("Folder", folder)),
     h("div.pair", agentField(choices), modelField("")),
-    h("div.pair", permissionsField(choices.permissions)),
-    h("label.check", worktree, "Give it a git worktree and a branch of its own"),
+    h("div.pair", permissionsField(choices.permissions), workspace),
     known,
     h("footer", h("button.button.primary", "Create thread")),
   );
@@ -106,5 +110,8 @@ function agentField({ providers, provider }) {
     disabled: Boolean(problem),
   }));
   options.push({ value: "external", label: "external (an MCP client of your own)" });
-  return field("Agent", select("provider", options, provider));
+  if (!provider) options.unshift({ value: "", label: "Choose one" });
+  const choice = select("provider", options, provider);
+  choice.required = true;
+  return field("Agent", choice);
 }

@@ -77,6 +77,7 @@ export function sidebar() {
 
   const redraw = oncePerFrame(draw);
   subscribe((update) => (update.whole || update.pending || update.threads.length) && redraw());
+  list.addEventListener("pointerleave", redraw);
   addEventListener("hashchange", draw);
   draw();
   const brand = h("div.brand", h("img", { src: "icon.svg", alt: "" }), "Threadpost");

@@ -111,7 +111,7 @@ function transcript({ threadId, provider }, activity, signal) {
       const page = await call("read", { thread: threadId, cursor, limit });
       return { items: page.entries, cursor: page.nextCursor };
     },
-    pick: (entries) => entries.filter((it) => it.threadId === threadId),
+    pick: (entries) => entries.flatMap(({ threadId: of, ...it }) => (of === threadId ? [it] : [])),
     draw(entries) {
       show(entries);
       nothing.hidden = entries.length > 0;
