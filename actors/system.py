@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -49,6 +50,7 @@ class ActorSystem:
     ) -> None:
         self.config = config
         self.workspaces = workspaces
+        self.world = world
         self.runtime = Runtime()
         self.credentials = Credentials()
         self.supervisor = Keeper(self.runtime, self._start_supervisor)
@@ -87,17 +89,23 @@ class ActorSystem:
         """Start no more turns, and wait for those that will end by themselves."""
         log.info("Winding down")
         self._setting.paused = True
+        with self.watching() as changed:
+            while await self.decide(winding_down.turns_at_work):
+                await changed.wait()
+                changed.clear()
+
+    @contextmanager
+    def watching(self, thread: str | None = None) -> Iterator[asyncio.Event]:
+        """An event that is set whenever a change to this thread, or with None any, is on disk."""
         changed = asyncio.Event()
 
         def watch(change: Change) -> None:
-            if change.threads:
+            if thread in change.threads if thread else change.threads:
                 changed.set()
 
         self.watchers.append(watch)
         try:
-            while await self.decide(winding_down.turns_at_work):
-                await changed.wait()
-                changed.clear()
+            yield changed
         finally:
             self.watchers.remove(watch)
 

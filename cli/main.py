@@ -12,6 +12,7 @@ from threadpost.cli import (
     hub_commands,
     journal_commands,
     mail_commands,
+    terminal_commands,
     thread_commands,
 )
 from threadpost.cli.command import json_option, print_json
@@ -21,6 +22,7 @@ from threadpost.domain.version import VERSION
 
 SECTIONS = {
     "Threads": thread_commands.COMMANDS,
+    "Your own agents and clients": terminal_commands.COMMANDS,
     "Messages": mail_commands.COMMANDS,
     "What waits for you": consent_commands.COMMANDS,
     "The whole team": console_commands.COMMANDS,
@@ -55,6 +57,7 @@ def threadpost(context: click.Context) -> None:
     \b
       threadpost demo                      watch a scripted team; needs no account
       threadpost                           open the console in your browser
+      threadpost run claude                your own Claude Code, as a thread
       threadpost install claude            once for each agent
       threadpost new --title Lead "Have a new thread review src/api.py"
       threadpost read Lead --follow        watch it work

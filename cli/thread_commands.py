@@ -86,13 +86,17 @@ def _by_project(rows: list[Json]) -> list[str]:
 @click.option("--title", help="A new name.")
 @click.option("--model", help="The model for its next turns. '' is the agent's own default.")
 @_permissions
-def set_thread(thread: str, **changes: object) -> None:
-    """Change a thread's title, model or permissions."""
-    if all(value is None for value in changes.values()):
-        raise Refused("invalid", "Say what to change: --title, --model or --permissions.")
-    row = hub().call("set", thread=thread, folder=here(), **changes)
+@click.option("--headless", is_flag=True, help="Hand a closed terminal's conversation to the hub.")
+def set_thread(thread: str, headless: bool, **changes: object) -> None:
+    """Change a thread's title, model or permissions, or have the hub run it."""
+    if not headless and all(value is None for value in changes.values()):
+        raise Refused(
+            "invalid", "Say what to change: --title, --model, --permissions or --headless."
+        )
+    row = hub().call("set", thread=thread, folder=here(), headless=headless, **changes)
     model = display.printable(row.get("model", "default"))
-    show(row, lambda: f"{display.name_of(row)}: model {model}, permissions {row['permissions']}.")
+    summary = f"{display.name_of(row)}: model {model}, permissions {row['permissions']}."
+    show(row, lambda: f"{summary} The hub runs its turns." if headless else summary)
 
 
 @command("archive")

@@ -1,6 +1,6 @@
 """The records that the journal stores. A field that `__init__` takes is a column."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from threadpost.domain.mailbox import Mailbox
@@ -11,6 +11,7 @@ Permissions = Literal["ask", "allow"]
 WorkspaceKind = Literal["checkout", "worktree", "folder"]
 Life = Literal["proposed", "declined", "active", "archived"]
 Phase = Literal["off", "starting", "ready", "turn", "stopping"]
+Activity = Literal["idle", "working", "asking"]
 Hold = Literal["stop", "chatter_hops", "unattended_messages"]
 TurnEnd = Literal["completed", "cancelled", "interrupted", "failed"]
 Role = Literal["operator", "thread", "hub", "agent", "tool"]
@@ -78,6 +79,14 @@ class Thread:
     hops: int = 0  # The length of the tool-less chain that its next message would end.
     worked: bool = False  # It has used a tool that is not ours since it last wrote to anyone.
 
+    # A terminal keeps a thread that is its own, and gives a borrowed one back to the hub.
+    terminal: Literal["own", "borrowed"] | None = None
+    terminal_process: str | None = None  # Set while the terminal is open.
+    subfolder: str | None = None  # Where it was opened: agents file conversations by folder.
+    activity: Activity | None = None  # None until a hook has told.
+    deaf: str | None = None  # Why it cannot be woken.
+    heard: int = 0  # The number of the terminal's last report.
+
     mailbox: Mailbox = field(init=False, default_factory=Mailbox)
     pending: dict[str, Pending] = field(init=False, default_factory=dict)
     grants: set[str] = field(init=False, default_factory=set)
@@ -89,11 +98,16 @@ class Thread:
     @property
     def pulls(self) -> bool:
         """Whether it takes its mail with `thread_inbox`, in place of turns that the hub runs."""
-        return self.provider == EXTERNAL
+        return self.terminal is not None or self.provider == EXTERNAL
 
     @property
     def place(self) -> Place:
         return Place(self.project, self.workspace, self.workspace_kind, self.base_commit)
+
+    @property
+    def agent_place(self) -> Place:
+        """Where its agent starts."""
+        return replace(self.place, workspace=self.subfolder or self.workspace)
 
 
 @dataclass(frozen=True, slots=True)

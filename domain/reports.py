@@ -1,7 +1,9 @@
-"""What a thread actor tells the supervisor about its agent."""
+"""What a thread actor or a terminal tells the supervisor about its agent."""
 
 from dataclasses import dataclass
 from typing import Literal
+
+from threadpost.domain.records import Activity
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,3 +77,37 @@ class Stopped:
 
 
 Report = Ready | Wrote | Worked | Stalled | Asked | Withdrew | Steered | TurnEnded | Idled | Stopped
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """The operator has written a prompt in the terminal."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Acting:
+    activity: Activity
+
+
+@dataclass(frozen=True, slots=True)
+class Showing:
+    """The terminal's conversation. None is a new one, which cannot be resumed yet."""
+
+    conversation: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Deafened:
+    """Why the terminal cannot be woken, or None where it can again."""
+
+    reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """The terminal's agent has exited."""
+
+
+TerminalReport = Typed | Acting | Showing | Deafened | Closed | Wrote | Worked | TurnEnded | Fault

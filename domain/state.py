@@ -23,6 +23,7 @@ class State:
         self.pending: dict[str, Pending] = {}
         self.slots: dict[str, Thread] = {}  # Threads whose agent counts against `limits.agents`.
         self.in_line: dict[str, int] = {}  # Threads that need a slot, with their oldest message.
+        self.terminals: dict[str, Thread] = {}  # Threads whose terminal is open.
         self.last_number = 0
         self.last_rank = 0
 
@@ -41,6 +42,15 @@ class State:
         self.last_rank = thread.rank
         if thread.in_slot:
             self.slots[thread.id] = thread
+        if thread.terminal_process:
+            self.terminals[thread.id] = thread
+
+    def terminal_showing(self, thread: Thread) -> Thread | None:
+        """The thread whose open terminal has this one's conversation."""
+        if thread.conversation is None:
+            return None
+        alike = (t for t in self.terminals.values() if t.conversation == thread.conversation)
+        return next(alike, None)
 
     def add_pending(self, pending: Pending) -> None:
         self.pending[pending.id] = self.threads[pending.thread].pending[pending.id] = pending

@@ -14,6 +14,10 @@ def one_line(text: str, chars: int = TITLE_CHARS) -> str:
     return clipped(line, chars)
 
 
+def first_line(text: str) -> str:
+    return one_line(text.lstrip().partition("\n")[0])
+
+
 def clipped(text: str, chars: int) -> str:
     return text if len(text) <= chars else text[: chars - 1].rstrip() + "…"
 

@@ -33,6 +33,8 @@ def status(thread: Thread) -> Status:
         return "archived"
     if thread.pending:
         return "waiting"
+    if thread.terminal:
+        return _terminal_status(thread)
     if thread.pulls:
         return "idle"
     if thread.blocked:
@@ -42,6 +44,25 @@ def status(thread: Thread) -> Status:
     return "idle" if thread.phase == "ready" else "stopped"
 
 
+def _terminal_status(thread: Thread) -> Status:
+    if not thread.terminal_process:
+        return "stopped"
+    if thread.activity == "asking":
+        return "waiting"
+    if thread.blocked:
+        return "blocked"
+    rung = thread.mailbox.waking and not thread.deaf
+    return "working" if rung or thread.activity == "working" else "idle"
+
+
+def _terminal_reason(thread: Thread) -> str | None:
+    if not thread.terminal_process:
+        return "Its terminal is closed. Mail stays queued until the operator opens it again."
+    if thread.activity == "asking":
+        return "It waits for the operator to answer in its terminal."
+    return thread.blocked or thread.deaf
+
+
 def reason(state: State, thread: Thread) -> str | None:
     if thread.life == "archived":
         return None
@@ -49,6 +70,8 @@ def reason(state: State, thread: Thread) -> str | None:
         return "It waits for the operator to answer a permission request."
     if thread.hold:
         return HOLD_REASONS[thread.hold]
+    if thread.terminal:
+        return _terminal_reason(thread)
     if thread.blocked:
         return thread.blocked
     if thread.id in state.in_line:
@@ -79,6 +102,7 @@ def row(state: State, thread: Thread) -> Json:
         "lastTurn": thread.last_turn,
         "createdBy": thread.created_by,
         "failed": mailbox.count("failed"),
+        "terminal": thread.terminal is not None,
     }
     return shown | {key: value for key, value in where_they_apply.items() if value}
 

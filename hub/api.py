@@ -27,6 +27,7 @@ from threadpost.hub import feed
 from threadpost.hub.console_api import ConsoleApi, Handler
 from threadpost.hub.core import Core
 from threadpost.hub.operator import Operator
+from threadpost.hub.terminals import Terminals
 from threadpost.mcp_surface.server import REQUEST_BYTES, bearer_token, unauthorized
 
 _STATUS = {"forbidden": 401, "missing": 404, "unavailable": 503, "busy": 409}
@@ -52,6 +53,7 @@ class OperatorApi:
             "status": self._status,
             "shutdown": self._shutdown,
             "follow": self._follow,
+            **Terminals(core.system, core.operator, url, closing).commands,
             **console.commands,
             **console.open_commands,
         }

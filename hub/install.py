@@ -7,7 +7,7 @@ from pathlib import Path
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
 from threadpost.providers.builtin import BUILT_IN, NODE_VERSION
-from threadpost.providers.programs import adapter_folder
+from threadpost.providers.programs import adapter_folder, adapter_programs
 
 _ERROR_LINES = 8
 
@@ -28,6 +28,11 @@ def package_of(agent: str) -> str:
     if agent not in BUILT_IN:
         raise Refused("invalid", f"“{agent}” is not built in. Choose from {', '.join(BUILT_IN)}.")
     return BUILT_IN[agent].package
+
+
+def installed_program(name: str, home: Home) -> str | None:
+    """An agent's terminal program, where it came with the adapter."""
+    return shutil.which(adapter_programs(home.path, name) / name)
 
 
 def install(agent: str, home: Home) -> Path:

@@ -13,6 +13,7 @@ from threadpost.domain.rules import creation, purging
 from threadpost.domain.rules import operator as rules
 from threadpost.domain.rules.lookup import Ref
 from threadpost.domain.views import Json
+from threadpost.hub.terminal_exits import close_if_exited
 
 PAGE_ITEMS = 1000
 _END = 2**62
@@ -56,10 +57,14 @@ class Operator:
         title: str | None = None,
         model: str | None = None,
         permissions: Permissions | None = None,
+        headless: bool = False,
     ) -> Json:
-        """An empty `model` goes back to the agent's own default."""
+        """An empty `model` is the agent's default. `headless` takes over from a closed terminal."""
         ref = await self._ref(thread, folder)
-        return await self._row(await self._decide(rules.change, ref, title, model, permissions))
+        if headless:
+            await close_if_exited(self._system, await self._decide(rules.find, ref))
+        changes = title, model, permissions, headless
+        return await self._row(await self._decide(rules.change, ref, *changes))
 
     async def show(self, thread: str, folder: str | None = None) -> Json:
         return await self._row(await self._find(thread, folder))

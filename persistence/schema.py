@@ -40,7 +40,13 @@ CREATE TABLE threads (
     setbacks INTEGER NOT NULL,
     resting INTEGER NOT NULL,
     hops INTEGER NOT NULL,
-    worked INTEGER NOT NULL
+    worked INTEGER NOT NULL,
+    terminal TEXT,
+    terminal_process TEXT,
+    subfolder TEXT,
+    activity TEXT,
+    deaf TEXT,
+    heard INTEGER NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE messages (

@@ -26,7 +26,7 @@ class Program:
             return shutil.which(self.home / word)
         folders = self.environment.get("PATH", os.defpath).split(os.pathsep)
         if self.profile.package:
-            folders.insert(0, str(adapter_folder(self.home, self.name) / "node_modules" / ".bin"))
+            folders.insert(0, str(adapter_programs(self.home, self.name)))
         # A relative folder would find a program of that name in whatever is being worked on.
         return shutil.which(word, path=os.pathsep.join(filter(os.path.isabs, folders)))
 
@@ -46,6 +46,10 @@ class Program:
 
 def adapter_folder(home: Path, agent: str) -> Path:
     return home / "agents" / agent
+
+
+def adapter_programs(home: Path, agent: str) -> Path:
+    return adapter_folder(home, agent) / "node_modules" / ".bin"
 
 
 def programs(config: Config, home: Path, environment: Mapping[str, str]) -> dict[str, Program]:

@@ -106,7 +106,7 @@ def _provider(d: Decision, me: Thread, wish: Wish) -> str:
     if wish.provider == EXTERNAL:
         raise Refused("invalid", "Only the operator makes external threads. Leave `provider` out.")
     catalog = d.setting.catalog
-    provider = wish.provider or (catalog.default() if me.pulls else me.provider)
+    provider = wish.provider or (catalog.default() if me.provider == EXTERNAL else me.provider)
     catalog.check(provider)
     return provider
 

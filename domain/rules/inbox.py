@@ -6,7 +6,7 @@ from threadpost.domain.decision import Decision
 from threadpost.domain.mailbox import Message
 from threadpost.domain.records import Thread
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules import lookup, mail
+from threadpost.domain.rules import lookup, mail, turns
 from threadpost.domain.views import Json
 
 PAGE_MESSAGES = 100
@@ -43,14 +43,21 @@ def fetch(
 
     if after is not None:
         for message in [m for m in me.mailbox.view("delivered") if m.sequence <= after]:
-            d.move(message, "done")
+            # In a terminal's turn, mail whose sender waits for that turn's end is done only then.
+            if not message.notify:
+                d.move(message, "done")
     if fetched := [message for message in page if message.state == "queued"]:
         for message in fetched:
             message.repeat = True  # If it is handed out again, it says so.
+            message.route = "prompt"
+            message.tries += 1
             d.move(message, "delivered")
         me.handed_out = max(me.handed_out, *(message.sequence for message in fetched))
         d.touch(me)
-        mail.notify(d, me, fetched, "has fetched {mail}.", hops=0)
+        if me.terminal:
+            turns.carry_chain(me, fetched)
+        if me.activity is None:  # It has no turns that the hub can see end.
+            mail.notify(d, me, fetched, "has fetched {mail}.", me.hops if me.terminal else 0)
     messages = [
         {"messageId": it.id, "sequence": it.sequence, "from": it.sender, "text": it.envelope}
         for it in letters

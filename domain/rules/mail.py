@@ -7,9 +7,9 @@ from threadpost.domain import envelope
 from threadpost.domain.decision import Decision
 from threadpost.domain.ids import HUB, MESSAGE_ID_CHARS, OPERATOR
 from threadpost.domain.mailbox import Message, MessageState
-from threadpost.domain.records import Hold, Thread
+from threadpost.domain.records import EXTERNAL, Hold, Thread
 from threadpost.domain.refusals import Refused
-from threadpost.domain.text import one_line
+from threadpost.domain.text import first_line
 from threadpost.domain.views import HOLD_REASONS
 
 _IDS_IN_A_NOTICE = 20
@@ -36,10 +36,10 @@ def post(
     notify: bool = False,
     hops: int = 0,
 ) -> Message:
-    if wake and sender != OPERATOR and not to.pulls and to.life == "active":
+    if wake and sender != OPERATOR and to.provider != EXTERNAL and to.life == "active":
         _stop_runaways(d, to, hops)
     if not to.title and sender in (OPERATOR, to.created_by):
-        to.title = one_line(text.lstrip().partition("\n")[0])
+        to.title = first_line(text)
     message = Message(
         number=d.state.last_number + 1,
         id=d.new_id("msg", MESSAGE_ID_CHARS),

@@ -29,12 +29,19 @@ def new(
 
 
 def change(
-    d: Decision, ref: Ref, title: str | None, model: str | None, permissions: Permissions | None
+    d: Decision,
+    ref: Ref,
+    title: str | None,
+    model: str | None,
+    permissions: Permissions | None,
+    headless: bool = False,
 ) -> str:
     thread = lookup.active(d, ref)
+    if title is not None and not one_line(title):
+        raise Refused("invalid", "The title is empty. Give it a word or two.")
+    if headless:
+        _take_from_terminal(d, thread)
     if title is not None:
-        if not one_line(title):
-            raise Refused("invalid", "The title is empty. Give it a word or two.")
         thread.title = one_line(title)
     if model is not None:
         thread.model, thread.resting = model or None, False
@@ -47,6 +54,15 @@ def change(
             _answer_permission(d, thread, pending, "once")
     d.touch(thread)
     return thread.id
+
+
+def _take_from_terminal(d: Decision, thread: Thread) -> None:
+    if thread.provider == EXTERNAL:
+        raise Refused("invalid", f"{thread.id} is external, so the hub has no agent to run for it.")
+    if thread.terminal_process:
+        raise Refused("busy", f"The terminal of {thread.id} is open. Quit its agent first.")
+    d.setting.catalog.check(thread.provider)
+    thread.terminal = None
 
 
 def is_id(d: Decision, name: str) -> bool:
@@ -85,12 +101,18 @@ def send(d: Decision, ref: Ref, text: str) -> Json:
     return _speak(d, thread, text)
 
 
-def _speak(d: Decision, thread: Thread, text: str) -> Json:
+def take_part(d: Decision, thread: Thread, text: str) -> list[str]:
+    """The operator says this to a thread. Returns the threads that it may now read."""
     mail.release(d, thread, "held")
     siblings = d.state.projects[thread.project].active
     granted = [it for it in dict.fromkeys(mentions(text)) if it in siblings and it != thread.id]
     for thread_id in granted:
         d.grant(thread, siblings[thread_id], True)
+    return granted
+
+
+def _speak(d: Decision, thread: Thread, text: str) -> Json:
+    granted = take_part(d, thread, text)
     receipt = views.receipt(mail.post(d, thread, OPERATOR, text))
     return receipt | {"granted": granted} if granted else receipt
 

@@ -83,6 +83,14 @@ def recover(d: Decision) -> None:
         rested(d, thread.id)
 
 
+def terminal_turn_failed(d: Decision, thread: Thread, fault: Fault) -> None:
+    """Only mail that the turn had fetched loses a try."""
+    if fault.kind == "blocked":
+        _block(d, thread, fault, at_start=False)
+    else:
+        _charge_a_try(d, thread, fault, in_turn=True)
+
+
 def _unblock(d: Decision, thread: Thread) -> None:
     thread.blocked = None
     d.touch(thread)
@@ -130,12 +138,12 @@ def _turn_ended(d: Decision, thread: Thread, ended: TurnEnded) -> None:
     if thread.phase == "turn":
         thread.phase = "ready"
     thread.lacks_tools = ended.lacks_tools
-    _finish(d, thread, ended)
+    finish(d, thread, ended)
     if (ended.how == "cancelled" and steered) or turns.should_give_way(d, thread):
         turns.stop_agent(d, thread)
 
 
-def _finish(d: Decision, thread: Thread, ended: TurnEnded) -> None:
+def finish(d: Decision, thread: Thread, ended: TurnEnded) -> None:
     done = []
     for message in list(thread.mailbox.view("delivered")):
         if message.route == "prompt" or (message.route == "steered" and ended.how == "completed"):
@@ -169,15 +177,15 @@ def _stopped(d: Decision, thread: Thread, fault: Fault | None) -> None:
     if fault and fault.kind == "blocked":
         _block(d, thread, fault, at_start=phase == "starting")
     elif thread.cancelling:
-        _finish(d, thread, TurnEnded("cancelled"))
+        finish(d, thread, TurnEnded("cancelled"))
     elif fault and (in_turn or phase == "starting"):
         _charge_a_try(d, thread, fault, in_turn)
     elif in_turn:
         thread.last_turn = "interrupted"
-        _put_back(d, thread)
+        put_back(d, thread)
 
 
-def _put_back(d: Decision, thread: Thread) -> None:
+def put_back(d: Decision, thread: Thread) -> None:
     for message in list(thread.mailbox.view("delivered")):
         mail.requeue(d, thread, message, seen=True, charged=False)
     _close_turn(d, thread)
@@ -187,13 +195,13 @@ def _block(d: Decision, thread: Thread, fault: Fault, *, at_start: bool) -> None
     if thread.blocked != fault.reason:
         _note(d, thread, fault)
     thread.blocked, thread.blocked_at_start = fault.reason, at_start
-    _put_back(d, thread)
+    put_back(d, thread)
     _rest(d, thread)
 
 
 def _charge_a_try(d: Decision, thread: Thread, fault: Fault, in_turn: bool) -> None:
     if fault is _HUB_DIED and thread.blocked:
-        _put_back(d, thread)  # It was only checking whether the block had ended.
+        put_back(d, thread)  # It was only checking whether the block had ended.
         return
     if in_turn:
         tried = list(thread.mailbox.view("delivered"))

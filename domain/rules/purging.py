@@ -12,13 +12,16 @@ _DAY_SECONDS = 24 * 60 * 60
 
 
 def _can_go(thread: Thread) -> bool:
-    return thread.life in ("archived", "declined") and thread.phase == "off"
+    at_rest = thread.phase == "off" and not thread.terminal_process
+    return thread.life in ("archived", "declined") and at_rest
 
 
 def one(d: Decision, ref: Ref) -> list[Json]:
     thread = lookup.named(d, ref, prefer_archived=True)
     if thread.life != "archived":
         raise Refused("invalid", f"{thread.id} is not archived. Archive it first.")
+    if thread.terminal_process:
+        raise Refused("busy", f"The terminal of {thread.id} is open. Quit its agent first.")
     if not _can_go(thread):
         raise Refused("busy", f"The agent of {thread.id} is still stopping. Try again in a moment.")
     return [views.operator_row(d.state, thread)]

@@ -45,6 +45,8 @@ def send(
 
 def archive(d: Decision, caller: str, target: str) -> Json:
     thread = lookup.sibling(d, lookup.caller(d, caller), target)
+    if thread.terminal_process:
+        raise Refused("busy", f"{thread.id} is a terminal that the operator has open. Leave it.")
     if (status := views.status(thread)) in ("working", "waiting"):
         raise Refused(
             "busy", f"{thread.id} is {status}. Archive it once thread_list shows that it is done."

@@ -9,6 +9,8 @@ A thread's agent goes through these phases. Every fault leads straight to `off`.
 `settle` runs after every rule, so no rule has to remember to wake anyone.
 """
 
+from collections.abc import Iterable
+
 from threadpost.domain.decision import Decision
 from threadpost.domain.effects import Answer, CancelTurn, RunTurn, StartAgent, Steer, StopAgent
 from threadpost.domain.envelope import BETWEEN_LETTERS, Letter
@@ -45,7 +47,11 @@ def _advance(d: Decision, thread: Thread) -> None:
     elif thread.phase == "turn":
         _steer(d, thread)
     elif thread.phase == "off":
-        if d.setting.catalog.runs_process(thread.provider):
+        if d.state.terminals and (holder := d.state.terminal_showing(thread)):
+            thread.blocked = f"Its conversation is open in the terminal of {holder.id}."
+            thread.blocked_at_start = True
+            d.save(thread)
+        elif d.setting.catalog.runs_process(thread.provider):
             d.state.in_line[thread.id] = _oldest_waking(thread)
         else:
             _start_agent(d, thread)
@@ -80,7 +86,7 @@ def should_give_way(d: Decision, thread: Thread) -> bool:
 def _start_agent(d: Decision, thread: Thread) -> None:
     thread.phase = "starting"
     token = d.new_token(thread)
-    d.then(StartAgent(thread.id, thread.provider, thread.place, thread.conversation, token))
+    d.then(StartAgent(thread.id, thread.provider, thread.agent_place, thread.conversation, token))
 
 
 def stop_agent(d: Decision, thread: Thread) -> None:
@@ -126,14 +132,18 @@ def _deliver(d: Decision, batch: list[tuple[Message, Letter]], route: Route) -> 
     return [letter for _, letter in batch]
 
 
+def carry_chain(thread: Thread, messages: Iterable[Message]) -> None:
+    """The shortest chain counts: a turn that answers any real work is not chatter."""
+    hops = min((message.hops for message in messages if message.wake), default=thread.hops)
+    thread.hops = 1 if thread.worked else hops + 1
+    thread.worked = False
+
+
 def _start_turn(d: Decision, thread: Thread) -> None:
     batch = next_batch(d, thread)
     thread.phase = "turn"
     thread.steering = "open" if thread.can_steer and not _is_command(batch[0][0]) else "closed"
-    # The shortest chain counts: a turn that answers any real work is not chatter.
-    hops = min((message.hops for message, _ in batch if message.wake), default=thread.hops)
-    thread.hops = 1 if thread.worked else hops + 1
-    thread.worked = False
+    carry_chain(thread, (message for message, _ in batch))
     d.then(RunTurn(thread.id, _deliver(d, batch, "prompt"), thread.model, thread.permissions))
     d.touch(thread)
 

@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from real_agents.model import DEADLINE_SECONDS, Model
@@ -17,6 +18,10 @@ class RealHub(Hub):
         self.home.create()
         (self.home.path / "agents").symlink_to(INSTALLED / "home/agents")
         self.home.config.write_text(f"limits.start_seconds = {DEADLINE_SECONDS}\n")
+
+    def agent_processes(self):
+        children = psutil.Process(self.process.pid).children()
+        return [child for child in children if "sweep.py" not in " ".join(child.cmdline())]
 
     def explain(self):
         return [(row, self.transcript(row["threadId"])[-6:]) for row in self.call("list_threads")]

@@ -15,9 +15,10 @@ from typing import NamedTuple
 from real_agents.model_apis import APIS, Call, unique
 from support.waiting import until
 
-DEADLINE_SECONDS = 120  # An agent's start takes many seconds on a busy machine.
+DEADLINE_SECONDS = 30  # An agent's start takes many seconds on a busy machine.
 
 _CUE = re.compile(r"cue_[0-9a-f]{16}")
+_RING = re.compile(r"call `thread_inbox` to read it\. \(Ring \w+\)")
 _SHELLS = ("Bash", "bash", "run_shell_command")
 
 
@@ -52,15 +53,17 @@ class Pause:
         self.ended.set()
 
 
-def use(tool, **arguments):
+def use(tool, server="", **arguments):
     """A step that calls a tool, named without the prefix that each agent gives it."""
+
+    pattern = f"{server}.*{tool}$"
 
     def step(request):
         for name, namespace in request.tools.items():
-            if re.fullmatch(rf"(.*_)?{tool}", name):
+            if re.search(pattern, f"{namespace or ''}{name}"):
                 return Call(name, arguments, namespace)
         if "exec" in request.tools:  # Codex's newer models reach every tool from JavaScript.
-            found = f"ALL_TOOLS.find(it => it.name.endsWith({json.dumps(tool)})).name"
+            found = f"ALL_TOOLS.find(it => /{pattern}/.test(it.name)).name"
             script = f"text(await tools[{found}]({json.dumps(arguments)}))"
             return Call("exec", script, request.tools["exec"])
         return Call("tool_search", {"query": tool})
@@ -93,6 +96,7 @@ class Model(ThreadingHTTPServer):
         self.refusal = None  # While set, the answer to every request.
         self._scripts = {}
         self._pauses = []
+        self._rings = set()
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -120,6 +124,11 @@ class Model(ThreadingHTTPServer):
         self.requests.append(request)
         while True:
             with self._lock:
+                # Like a real model, it fetches its mail when it is told that there is some.
+                if rings := set(_RING.findall(request.text)) - self._rings:
+                    answer = use("thread_inbox", server="threadpost")(request)
+                    self._rings |= set() if answer.name == "tool_search" else rings
+                    return answer
                 scripts = (self._scripts.get(word) for word in _CUE.findall(request.text))
                 if not (steps := next(filter(None, scripts), None)):
                     return "Finished."

@@ -20,6 +20,11 @@ OTHER_MODEL = {
 def set_up_user(user, project, model_url):
     """Writes the settings into the temporary HOME `user`, and returns the variables."""
     files = {
+        ".claude.json": {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [KEY]},
+            "projects": {str(project): {"hasTrustDialogAccepted": True}},
+        },
         ".codex/config.toml": "\n".join(
             [
                 'model_provider = "loopback"',

@@ -1,0 +1,84 @@
+"""Claude Code: a plugin for its hooks, and its messaging socket for a ring."""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from threadpost.cli.terminal.interface import (
+    TOKEN_VARIABLE,
+    Hook,
+    Interface,
+    Run,
+    Sign,
+    connect,
+    hooks_file,
+)
+
+_EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PermissionRequest",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "StopFailure",
+)
+_STATUSES = {"idle": Sign("cancelled"), "busy": Sign("working"), "waiting": Sign("asking")}
+
+
+class Claude(Interface):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        given = run.environment.get("CLAUDE_CONFIG_DIR")
+        self._sessions = (Path(given) if given else Path.home() / ".claude") / "sessions"
+        self._last: Hook | None = None
+        self._heard_at = 0.0
+        self._scheduled: set[str] = set()
+
+    def prepare(self) -> tuple[list[str], dict[str, str]]:
+        # Plugins add up, where a second `--settings` would replace the user's.
+        self.write("plugin/.claude-plugin/plugin.json", {"name": "threadpost"})
+        self.write("plugin/hooks/hooks.json", hooks_file(_EVENTS))
+        headers = {"Authorization": f"Bearer ${{{TOKEN_VARIABLE}}}"}
+        server = {"type": "http", "url": self.run.mcp_url, "headers": headers}
+        servers = self.write("mcp.json", {"mcpServers": {"threadpost": server}})
+        # With `=`, an option that takes several values leaves the user's arguments alone.
+        return [
+            f"--plugin-dir={self.run.scratch / 'plugin'}",
+            f"--mcp-config={servers}",
+            "--allowedTools=mcp__threadpost",
+        ], {}
+
+    def hears(self, told: Hook) -> None:
+        self._last, self._heard_at = told, time.time()
+        given = told.event.get("tool_input")
+        for job in [given, *told.event.get("session_crons", [])]:
+            if isinstance(job, dict) and isinstance(prompt := job.get("prompt"), str):
+                self._scheduled.add(prompt.strip())
+
+    def is_typed(self, prompt: str) -> bool:
+        """Its own notifications start with a tag, and it can schedule prompts for itself."""
+        return not prompt.startswith("<") and prompt.strip() not in self._scheduled
+
+    def signs(self) -> Iterator[Sign]:
+        """No hook tells of Esc, or of an answered request. Its list of live sessions does."""
+        if self._last:
+            session = json.loads((self._sessions / f"{self._last.agent_pid}.json").read_bytes())
+            if session["statusUpdatedAt"] / 1000 > self._heard_at:
+                yield _STATUSES[session["status"]]
+
+    def obstacle(self) -> str | None:
+        if self._last and not all(self._last.variables):
+            return "This version of Claude Code has no messaging socket, so it cannot be woken."
+        return None
+
+    def ring(self, text: str) -> None:
+        assert self._last
+        path, token = self._last.variables
+        lines = [
+            {"type": "auth", "token": token},
+            {"type": "user", "message": {"role": "user", "content": text}},
+        ]
+        with connect(path) as connection:
+            connection.sendall("".join(f"{json.dumps(line)}\n" for line in lines).encode())

@@ -1,0 +1,99 @@
+"""Codex: settings on its command line, and `codex queue` for a ring."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from threadpost.cli.terminal.interface import (
+    HOOK_COMMAND,
+    RING_SECONDS,
+    TOKEN_VARIABLE,
+    CannotRing,
+    Hook,
+    Interface,
+    Run,
+    Sign,
+    Tail,
+)
+
+_EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PermissionRequest",
+    "PostToolUse",
+    "Stop",
+    "Interrupt",
+)
+
+
+class Codex(Interface):
+    resume_option = "resume"
+    hooks_at_start = False
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._home = Path(run.environment.get("CODEX_HOME") or Path.home() / ".codex")
+        self._tail = Tail()
+        self._interrupted = False
+        self._looked_at = time.time()
+
+    def prepare(self) -> tuple[list[str], dict[str, str]]:
+        """Any `-c` also keeps it off the shared daemon, which has another terminal's token."""
+        server = (
+            f'url="{self.run.mcp_url}",bearer_token_env_var="{TOKEN_VARIABLE}",'
+            'default_tools_approval_mode="approve"'
+        )
+        handler = f'{{type="command",command={json.dumps(HOOK_COMMAND, ensure_ascii=False)}}}'
+        settings = [f"mcp_servers.threadpost={{{server}}}"]
+        settings += [f"hooks.{event}=[{{hooks=[{handler}]}}]" for event in _EVENTS]
+        return [word for setting in settings for word in ("-c", setting)], {}
+
+    def hears(self, told: Hook) -> None:
+        self._tail.skip_to_now(told)
+        self._interrupted = told.event["hook_event_name"] == "Interrupt"
+        self._looked_at = time.time()
+
+    def signs(self) -> Iterator[Sign]:
+        """No hook tells of a turn that ends in an error."""
+        for record in self._tail.records():
+            event = record["payload"]
+            if event.get("type") == "task_complete" and event.get("error"):
+                yield Sign("failed", event["error"]["message"])
+
+    def obstacle(self) -> str | None:
+        self._follow_switch()
+        if self.conversation is None:
+            return "Codex cannot be woken before a conversation's first prompt."
+        if self._interrupted:
+            return "After Esc, Codex cannot be woken until another turn has ended."
+        return None
+
+    def ring(self, text: str) -> None:
+        command = [self.run.program, "queue", f"--thread={self.conversation}", f"--message={text}"]
+        try:
+            subprocess.run(command, capture_output=True, check=True, timeout=RING_SECONDS)
+        except subprocess.SubprocessError:
+            raise CannotRing("`codex queue` failed, so it cannot be woken.") from None
+
+    def _follow_switch(self) -> None:
+        """No hook tells of `/clear` or `/resume`, and a ring would run the old one out of sight.
+
+        Codex saves its shell's variables whenever it opens a conversation, and ours are among them.
+        """
+        folder = self._home / "shell_snapshots"
+        with suppress(OSError):
+            if folder.stat().st_mtime <= self._looked_at:
+                return
+            since, self._looked_at = self._looked_at, folder.stat().st_mtime
+            for snapshot in sorted(folder.glob("*.sh"), key=lambda path: path.stat().st_mtime):
+                opened = snapshot.name.partition(".")[0]
+                # A subagent has a snapshot too, but not this mark.
+                on_screen = (self._home / "tui-thread-reference-capabilities" / opened).exists()
+                is_new = on_screen and snapshot.stat().st_mtime >= since
+                if is_new and os.fsencode(self.run.scratch) in snapshot.read_bytes():
+                    prompted = any(self._home.glob(f"sessions/*/*/*/*{opened}.jsonl*"))
+                    self.conversation, self._interrupted = opened if prompted else None, False

@@ -1,0 +1,71 @@
+"""Gemini CLI: an extension, in a stand-in for its home folder. It has no way to be woken.
+
+Its only settings for one run must belong to root, and it loads extensions only from its home.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from threadpost.cli.terminal.interface import (
+    TOKEN_VARIABLE,
+    Hook,
+    Interface,
+    Run,
+    Sign,
+    Tail,
+    hooks_file,
+)
+from threadpost.cli.terminal.overlay import Overlay
+from threadpost.domain.version import VERSION
+
+_EVENTS = ("SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent")
+_ALLOW_OUR_TOOLS = """\
+[[rule]]
+mcpName = "threadpost"
+toolName = "*"
+decision = "allow"
+priority = 100
+"""
+
+# It hides other variables with "TOKEN" in their name from a server's settings.
+_VARIABLE = f"GEMINI_CLI_{TOKEN_VARIABLE}"
+
+
+class Gemini(Interface):
+    goes_on_when_asked = True
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._tail = Tail()
+        self._overlay: Overlay | None = None
+
+    def prepare(self) -> tuple[list[str], dict[str, str]]:
+        extension = "home/.gemini/extensions/threadpost"
+        server = {"httpUrl": self.run.mcp_url, "headers": {"Authorization": f"Bearer ${_VARIABLE}"}}
+        manifest = {"name": "threadpost", "version": VERSION, "mcpServers": {"threadpost": server}}
+        self.write(f"{extension}/gemini-extension.json", manifest)
+        self.write(f"{extension}/hooks/hooks.json", hooks_file(_EVENTS))
+        self.write("home/.gemini/policies/threadpost.toml", _ALLOW_OUR_TOOLS)
+        real = Path(self.run.environment.get("GEMINI_CLI_HOME") or Path.home()).absolute()
+        # Its conversations are in here, and must not wait for a clean exit to be safe.
+        (real / ".gemini/tmp").mkdir(parents=True, exist_ok=True)
+        self._overlay = Overlay(real, self.run.scratch / "home")
+        return [], {"GEMINI_CLI_HOME": str(self.run.scratch / "home"), _VARIABLE: self.run.token}
+
+    def hears(self, told: Hook) -> None:
+        self._tail.skip_to_now(told)
+
+    def signs(self) -> Iterator[Sign]:
+        """No hook tells of Esc, or of an error."""
+        for record in self._tail.records():
+            if record.get("type") == "error":
+                yield Sign("failed", str(record["content"]))
+            elif record.get("type") == "info" and record["content"] == "Request cancelled.":
+                yield Sign("cancelled")
+
+    def obstacle(self) -> str:
+        return "Gemini CLI cannot be woken."
+
+    def clean_up(self) -> None:
+        if self._overlay:
+            self._overlay.hand_back()

@@ -1,0 +1,125 @@
+"""The hub's side of `threadpost run`: the commands that a terminal and its companion call."""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from typing import Any
+
+from pydantic import PositiveInt
+
+from threadpost.actors.provider import AgentFault
+from threadpost.actors.system import ActorSystem
+from threadpost.domain.refusals import Refused
+from threadpost.domain.reports import Closed, Deafened
+from threadpost.domain.rules import creation
+from threadpost.domain.rules import terminals as rules
+from threadpost.domain.rules.lookup import Ref
+from threadpost.domain.validation import Name, Text
+from threadpost.domain.views import Json
+from threadpost.hub.operator import Operator
+from threadpost.hub.terminal_exits import close_if_exited
+from threadpost.providers import terminal_events
+from threadpost.providers.terminal_events import Event
+from threadpost.providers.terminal_process import identity, is_alive
+
+_LOOK_SECONDS = 1.0
+_LOOKS_BEFORE_LOST = 5  # A companion needs a moment to find a hub that has just started.
+_PAUSE_SECONDS = 0.02  # However much mail comes, a companion costs 50 decisions a second at most.
+
+_NO_COMPANION = Deafened(
+    "Its terminal has lost touch with the hub, so it cannot be woken and its status may be old."
+    " Quit it, and open it again with `threadpost run --thread`."
+)
+
+
+class Terminals:
+    def __init__(self, system: ActorSystem, operator: Operator, url: str, closing: asyncio.Event):
+        self._system = system
+        self._operator = operator
+        self._url = url
+        self._closing = closing
+        self._companions: Counter[str] = Counter()
+        self._look_again = asyncio.Event()
+        self.commands: dict[str, Any] = {
+            "terminal_open": self._open,
+            "terminal_watch": self._watch,
+            "terminal_report": self._report,
+        }
+        system.runtime.spawn(self._mind_the_silent())
+
+    async def _open(
+        self,
+        agent: Name,
+        pid: PositiveInt,
+        folder: str,
+        thread: str | None = None,
+        title: Text | None = None,
+    ) -> Json:
+        system = self._system
+        if (process := identity(pid)) is None:
+            raise Refused("invalid", "The hub cannot see that process. Run both on one machine.")
+        if thread is None:
+            place, folder = await system.workspaces.locate(folder), os.path.realpath(folder)
+            thread = await system.decide(rules.open_new, place, folder, agent, title, process)
+        else:
+            thread = (await self._operator.show(thread, folder))["threadId"]
+            assert thread
+            await close_if_exited(system, thread)
+            try:
+                await system.workspaces.prepare(await system.decide(creation.place_of, thread))
+            except AgentFault as error:
+                raise Refused("unavailable", f"{error} {error.fault.detail}".strip()) from None
+            await system.decide(rules.take_over, Ref(thread), agent, title, process)
+        self._look_again.set()
+        with system.watching(thread) as changed:
+            while (start := await system.decide(rules.hand_out, thread)) is None:
+                await changed.wait()
+                changed.clear()
+        return start | {"process": process, "url": self._url}
+
+    async def _watch(self, thread: str, process: str) -> AsyncGenerator[Json]:
+        await self._system.decide(rules.doorstep, thread, process)  # A stream cannot refuse.
+        return self._doorsteps(thread, process)
+
+    async def _doorsteps(self, thread: str, process: str) -> AsyncGenerator[Json]:
+        system, told = self._system, None
+        closed = system.runtime.spawn(self._closing.wait())
+        self._companions[thread] += 1
+        try:
+            with system.watching(thread) as changed:
+                closed.add_done_callback(lambda _: changed.set())
+                while not closed.done():
+                    changed.clear()
+                    if (doorstep := await system.decide(rules.doorstep, thread, process)) != told:
+                        yield (told := doorstep)
+                    await asyncio.sleep(_PAUSE_SECONDS)
+                    await changed.wait()
+        finally:
+            closed.cancel()
+            self._companions -= Counter([thread])
+            self._look_again.set()
+
+    async def _report(self, thread: str, process: str, event: Event) -> None:
+        reports = list(terminal_events.reports(event, self._system.world))
+        await self._system.decide(rules.take_reports, thread, process, event.number, reports)
+
+    async def _mind_the_silent(self) -> None:
+        """A companion tells when its agent has exited. This is for terminals that have none."""
+        looks: dict[str, int] = {}
+        while True:
+            self._look_again.clear()
+            with suppress(Refused):
+                terminals = await self._system.decide(rules.processes)
+                looks = {t: looks.get(t, 0) + 1 for t in terminals if not self._companions[t]}
+                for thread, count in looks.items():
+                    process = terminals[thread]
+                    if count > 1 and not is_alive(process):
+                        await self._system.decide(rules.lost, thread, process, Closed())
+                    elif count == _LOOKS_BEFORE_LOST:
+                        await self._system.decide(rules.lost, thread, process, _NO_COMPANION)
+                if not looks:
+                    await self._look_again.wait()
+                    continue
+            await asyncio.sleep(_LOOK_SECONDS)
