@@ -1,4 +1,4 @@
-"""The test kit: its fixture, exploration, a ring of threads beside autogen-core, and its plugin."""
+"""The test kit: its fixture, exploration, 32 threads beside autogen-core, and its plugin."""
 
 import statistics
 import subprocess
@@ -9,10 +9,11 @@ from pathlib import Path
 
 from stage import MESSAGE, Line, peer, scratch
 
-ROUNDS = 5
+ROUNDS = 3
 TESTS = 500
 SCHEDULES = 1000
-THREADS, HOPS = 32, 300
+THREADS, TALKS = 32, 10
+HOPS = TALKS * (THREADS - 1)  # So that both shapes have as many messages.
 
 # Three threads, and twenty messages: the test's, then nineteen between two scripts.
 _EXPLORED = f"""
@@ -33,35 +34,45 @@ def test_conversation(sim):
     assert [message.text for message in author.received] == ["20"]
 """
 
-# In both rings each member starts with one message, and passes each on until it has sent HOPS.
-_OUR_RING = f"""
-import time
+# Each program prints how many messages arrived, and in how many seconds. Its argument is a shape:
+#   ring   every member starts with one message, and passes each on to the next member
+#   table  in each round every member writes to all the others, waiting for each call to return
+_OURS = f"""
+import sys, time
 from threadpost.testkit import Simulation
 
-async def pass_on(turn):
+async def ring(turn):
     for message in turn.messages:
-        if left[turn.thread_id]:
-            left[turn.thread_id] -= 1
-            await turn.send(after[turn.thread_id], message.text)
+        if turn.memory.setdefault("left", {HOPS}):
+            turn.memory["left"] -= 1
+            await turn.send(others[turn.thread_id][0], message.text)
+
+async def table(turn):
+    memory = turn.memory
+    memory["heard"] = memory.get("heard", 0) + len(turn.messages)
+    while (done := memory.get("done", 0)) < {TALKS} and memory["heard"] > done * {THREADS - 1}:
+        memory["done"] = done + 1
+        for other in others[turn.thread_id]:
+            await turn.send(other, {MESSAGE!r})
 
 limits = dict(chatter_hops=10**9, unattended_messages=10**9)
-with Simulation(config=dict(limits=limits), max_steps=10**9) as sim:
-    ring = [sim.thread(str(number), pass_on) for number in range({THREADS})]
-    after = dict(zip([it.id for it in ring], [it.id for it in ring[1:] + ring[:1]]))
-    left = dict.fromkeys(after, {HOPS})
+with Simulation(config=dict(limits=limits)) as sim:
+    ids = [sim.thread(str(number), globals()[sys.argv[1]]).id for number in range({THREADS})]
+    others = dict((it, ids[at + 1 :] + ids[:at]) for at, it in enumerate(ids))
     start = time.perf_counter()
-    for thread in ring:
+    for thread in ids:
         sim.operator.send(thread, {MESSAGE!r})
     sim.run()
     seconds = time.perf_counter() - start
-    print(sum(len(it.received) for it in ring), seconds)
+    print(sum(len(it.received) for it in sim.threads), seconds)
 """
 
-_AUTOGEN_RING = f"""
-import asyncio, time
+# Its `send_message` waits for the handler, which in a ring would nest: there it publishes.
+_AUTOGEN = f"""
+import asyncio, sys, time
 from dataclasses import dataclass
 from autogen_core import (
-    MessageContext, RoutedAgent, SingleThreadedAgentRuntime, TopicId, TypeSubscription, AgentId,
+    AgentId, MessageContext, RoutedAgent, SingleThreadedAgentRuntime, TopicId, TypeSubscription,
     message_handler,
 )
 
@@ -69,32 +80,36 @@ from autogen_core import (
 class Note:
     text: str
 
-received = 0
+received, shape = 0, sys.argv[1]
+ids = [AgentId("member", str(number)) for number in range({THREADS})]
 
 class Member(RoutedAgent):
     def __init__(self):
         super().__init__("member")
-        self.left = {HOPS}
-        self.next = str((int(self.id.key) + 1) % {THREADS})
+        at = ids.index(self.id)
+        self.others, self.left = ids[at + 1 :] + ids[:at], {HOPS}
 
     @message_handler
-    async def pass_on(self, message: Note, ctx: MessageContext) -> None:
+    async def hear(self, message: Note, ctx: MessageContext) -> None:
         global received
         received += 1
-        if self.left:
+        if shape == "ring" and self.left:
             self.left -= 1
-            await self.publish_message(message, TopicId("ring", self.next))
+            await self.publish_message(message, TopicId("mail", self.others[0].key))
+        elif shape == "table" and ctx.sender is None:
+            for other in self.others * {TALKS}:
+                await self.send_message(message, other)
 
 async def main():
     runtime = SingleThreadedAgentRuntime()
     await Member.register(runtime, "member", Member)
-    await runtime.add_subscription(TypeSubscription("ring", "member"))
-    for number in range({THREADS}):
-        await runtime.try_get_underlying_agent_instance(AgentId("member", str(number)))
+    await runtime.add_subscription(TypeSubscription("mail", "member"))
+    for member in ids:
+        await runtime.try_get_underlying_agent_instance(member)
     runtime.start()
     start = time.perf_counter()
-    for number in range({THREADS}):
-        await runtime.publish_message(Note({MESSAGE!r}), TopicId("ring", str(number)))
+    for member in ids:
+        await runtime.publish_message(Note({MESSAGE!r}), TopicId("mail", member.key))
     await runtime.stop_when_idle()
     print(received, time.perf_counter() - start)
 
@@ -119,8 +134,8 @@ def extra_seconds(rounds: int, more: list[str], less: list[str]) -> float:
         )
 
 
-def ring_rate(python: str | Path, program: str) -> float:
-    done = subprocess.run([python, "-c", program], check=True, capture_output=True)
+def rate(python: str | Path, program: str, shape: str) -> float:
+    done = subprocess.run([python, "-c", program, shape], check=True, capture_output=True)
     received, seconds = map(float, done.stdout.split())
     assert received == THREADS * (HOPS + 1), received
     return received / seconds
@@ -146,13 +161,15 @@ async def measure() -> AsyncIterator[Line]:
         job = f"{SCHEDULES:,} schedules of 3 threads and 20 messages{', with faults' * faults}"
         yield Line(job, seconds, "s", "the goal", 10, "≤", 1)
 
-    rings = (sys.executable, _OUR_RING), (peer("autogen-core") / "python", _AUTOGEN_RING)
-    rounds = [[ring_rate(*ring) for ring in rings] for _ in range(ROUNDS)]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    yield Line(f"a simulated ring of {THREADS} threads", ours, "/s", "autogen-core", theirs, "≥", 2)
+    programs = (sys.executable, _OURS), (peer("autogen-core") / "python", _AUTOGEN)
+    for shape, words in (("table", "all writing to all"), ("ring", "in a ring")):
+        rounds = [[rate(*program, shape) for program in programs] for _ in range(ROUNDS)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        job = f"messages of {THREADS} simulated threads, {words}"
+        yield Line(job, ours, "/s", "autogen-core", theirs, "≥", 2)
 
     plain = "def test_it(): pass"
-    unused = extra_seconds(3 * ROUNDS, [plain, *plugin], [plain])
+    unused = extra_seconds(5 * ROUNDS, [plain, *plugin], [plain])
     yield Line(
         "the plugin, in a run that does not use it", unused * 1000, "ms", "the goal", 20, "≤", 1
     )

@@ -5,6 +5,7 @@ how long things take, as in life.
 """
 
 import asyncio
+import gc
 import math
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
@@ -141,11 +142,16 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         if outer and task:
             asyncio._leave_task(outer, task)
         asyncio._set_running_loop(self)
+        # The collector would run finalizers at moments that no seed fixes. It is slow here, too.
+        was_collecting = gc.isenabled()
+        gc.disable()
         self._running = True
         try:
             yield
         finally:
             self._running = False
+            if was_collecting:
+                gc.enable()
             asyncio._set_running_loop(outer)
             if outer and task:
                 asyncio._enter_task(outer, task)

@@ -40,7 +40,7 @@ ONCE = "a requestId acts once"
 _MESSAGE_ID = re.compile(r"msg_[a-z0-9]+")
 _CUT_LIST = re.compile(r"`(thread_[a-z0-9]+)`.* and \d+ more")
 
-_STORED = "SELECT id FROM messages WHERE number = ?"
+_LAST_STORED = "SELECT coalesce(max(number), 0) FROM messages"
 _STATE = "SELECT state FROM mailbox WHERE number = ?"
 _OPEN = (
     "SELECT id FROM mailbox CROSS JOIN messages USING (number)"
@@ -92,6 +92,7 @@ class Promises:
         self._results: dict[tuple[str, str], Json] = {}
         self._restores = 0
         self._last_number = 0
+        self._last_stored = 0
 
     # What the hub says
 
@@ -162,6 +163,7 @@ class Promises:
             del self._mail[mail.message.id]
             self._unfinished.pop(mail.message.id, None)
         self._last_number = max((it.message.number for it in self._mail.values()), default=0)
+        self._last_stored = 0
 
     def _note_state(self, message: Message, state: MessageState) -> None:
         mail = self._mail[message.id]
@@ -358,7 +360,9 @@ class Promises:
         return [self._mail[message_id] for (message_id,) in rows if message_id in self._mail]
 
     def _is_stored(self, message: Message) -> bool:
-        return bool(self._journal.execute(_STORED, (message.number,)).fetchone() == (message.id,))
+        if message.number > self._last_stored:  # So a commit costs one query, not one a message.
+            (self._last_stored,) = self._journal.execute(_LAST_STORED).fetchone()
+        return message.number <= self._last_stored
 
     def _about(self, message: Message) -> str:
         route = f"{self._name(message.sender)} → {self._name(message.thread)}"

@@ -32,15 +32,22 @@ class Disk:
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         await self._loop.pause(_FASTEST_SECONDS + _SPREAD_SECONDS * self._random.random())
         if not (self._faults.armed and isinstance(getattr(work, "__self__", None), Batch)):
-            return work(self.connection)
+            return self._do(work)
         self._maybe(CRASH_BEFORE, asyncio.CancelledError)
         self._maybe(COMMIT_FAILS, lambda: sqlite3.OperationalError("simulated disk error"))
-        result = work(self.connection)
+        result = self._do(work)
         self._maybe(CRASH_AFTER, asyncio.CancelledError)
         return result
 
     async def close(self) -> None:
         self.connection.close()
+
+    def _do(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            return work(self.connection)
+        except Exception as error:
+            self._loop.fail(error)  # The hub would take it for a bad disk, and try again for ever.
+            raise
 
     def _maybe(self, fault: str, error: Callable[[], BaseException]) -> None:
         if self._faults.strikes(fault):

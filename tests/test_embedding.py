@@ -4,7 +4,9 @@ import threading
 import pytest
 
 from support.mcp_client import McpClient
+from threadpost.cli.client import Client
 from threadpost.hub import Hub, Refused
+from threadpost.hub.home import Home
 
 pytestmark = pytest.mark.anyio
 
@@ -101,12 +103,15 @@ async def test_an_exception_is_reported_and_the_turn_is_tried_again(open_hub):
     assert (said.role, said.text) == ("agent", "fine")
 
 
-async def test_with_a_port_it_serves_mcp(open_hub):
+async def test_with_a_port_it_serves_mcp_and_the_operator(open_hub, tmp_path):
     async with open_hub(providers={"echo": echo}, port=0) as hub:
         me, worker = await pair(hub, "echo")
         client = McpClient(me.thread_id, hub.url, await hub.operator.token(me))
         await asyncio.to_thread(client.send, worker.thread_id, "hello")
         assert await mail(hub, me) == ["hello False"]
+
+        await asyncio.to_thread(Client(Home(tmp_path / "home").address()).call, "shutdown")
+        await asyncio.wait_for(hub.wait_for_shutdown(), 30)
 
 
 async def test_mistakes_are_named(open_hub):

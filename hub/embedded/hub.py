@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
@@ -25,6 +25,9 @@ from threadpost.providers.functions.provider import Function, FunctionProvider
 from threadpost.providers.functions.tools import Target, Tools
 from threadpost.providers.functions.turn import Host
 from threadpost.providers.functions.worker import run_in_worker
+
+if TYPE_CHECKING:
+    from threadpost.hub.server import Serving
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +56,7 @@ class Hub:
         self._home = Home(home)
         self._config = None if config is None else as_config(config)
         self._port = port
-        self._url: str | None = None
+        self._served: Serving | None = None
         self._core: Core | None = None
         self._started = asyncio.Event()
         self._stack = AsyncExitStack()
@@ -76,7 +79,7 @@ class Hub:
         try:
             await self._stack.aclose()
         finally:
-            self._core = self._url = None
+            self._core = self._served = None
             self._started.clear()
 
     @property
@@ -89,9 +92,7 @@ class Hub:
     @property
     def url(self) -> str:
         """The MCP address."""
-        if self._url is None:
-            raise RuntimeError("This hub serves no HTTP. Enter it with `port=0` for any free port.")
-        return f"{self._url}/mcp"
+        return f"{self._server().url}/mcp"
 
     def add_provider(self, name: str, function: Function, *, steerable: bool = False) -> None:
         check_provider_name(name, self._providers)
@@ -119,6 +120,15 @@ class Hub:
         finally:
             watchers.remove(watch)
 
+    async def wait_for_shutdown(self) -> None:
+        """Until the operator runs `threadpost shutdown`. The hub ends when you leave its block."""
+        await self._server().closing.wait()
+
+    def _server(self) -> "Serving":
+        if self._served is None:
+            raise RuntimeError("This hub serves no HTTP. Enter it with `port=0` for any free port.")
+        return self._served
+
     @asynccontextmanager
     async def _running(self, config: Config) -> AsyncIterator[Core]:
         if self._port is None:
@@ -129,7 +139,7 @@ class Hub:
             from threadpost.hub.server import serving  # It imports `mcp`, which is slow.
 
             async with serving(self._home, config, self._port, self._providers) as served:
-                self._url = served.url
+                self._served = served
                 yield served.core
 
     async def _call(self, caller: str, tool: str, arguments: Json) -> Json:

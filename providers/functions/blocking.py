@@ -25,6 +25,7 @@ def blocking(
 ) -> Callable[Concatenate[Blocking, P], T]:
     @wraps(method)
     def call(self: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        __tracebackhide__ = True  # pytest then shows the caller's line.
         return self._wait(partial(method, self._inner, *args, **kwargs))
 
     return call

@@ -68,6 +68,7 @@ class FunctionAgent:
 
     async def handle(self, messages: list[Message], model: str | None) -> None:
         """One call of the function. A text that it returns goes into its transcript."""
+        __tracebackhide__ = True
         turn = Turn(self._launch, self._host, messages, self._steered, model)
         function = self._provider.function
         try:
@@ -77,8 +78,9 @@ class FunctionAgent:
         except (AgentFault, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
             raise
         except BaseException as error:  # `pytest.fail` and `sys.exit` raise no `Exception`.
+            failure = TurnFailed("".join(traceback.format_exception_only(error)))
             self._host.on_error(turn.thread_id, error)
-            raise TurnFailed("".join(traceback.format_exception_only(error))) from error
+            raise failure from error
         finally:
             turn.over = True
 
@@ -98,6 +100,7 @@ class FunctionAgent:
         await self._no_call.wait()
 
     async def _call_plain(self, turn: Turn) -> object:
+        __tracebackhide__ = True
         function = self._provider.function
         result = await self._host.run_plain(lambda wait: function(SyncTurn(turn, wait)))
         if inspect.iscoroutine(result):

@@ -28,6 +28,7 @@ class Workload:
         self.random = sim.random
         self.calls_left = CALLS
         self.accepted = {}
+        self.verbosity = self.random.choice([0, 0, 0.9])
         # Each seed leaves some behaviours out, so that no one of them always hides another.
         self.troubles = [it for it in ("fail", "block", "ask", "hang") if self.chance(0.5)]
         self.commands = [it for it in COMMANDS if self.chance(0.6)]
@@ -39,8 +40,8 @@ class Workload:
         return self.random.choice(self.sim.threads)
 
     def words(self):
-        # A long message fills a turn, which makes the hub split the mail that waits.
-        return f"note {self.random.randrange(10**6)}" + "." * 16_000 * self.chance(0.1)
+        # Long messages fill a turn, which makes the hub split the mail that waits.
+        return f"note {self.random.randrange(10**6)}" + "." * 16_000 * self.chance(self.verbosity)
 
     async def agent(self, turn):
         if self.chance(0.5):
@@ -65,7 +66,7 @@ class Workload:
                 await turn.sleep(3600)
 
     async def call(self, turn, to):
-        with suppress(Refused, RuntimeError):
+        with suppress(Refused):
             match self.random.randrange(12):
                 case 0:
                     await turn.create(self.words(), notify=self.chance(0.5))
@@ -136,7 +137,7 @@ COMMANDS = [
 
 @pytest.mark.explore(seeds=60, faults=True)
 @pytest.mark.parametrize(
-    "hub",
+    "config",
     [
         pytest.param("default"),
         pytest.param("tight", marks=pytest.mark.hub_config(limits=TIGHT)),
@@ -145,7 +146,7 @@ COMMANDS = [
         ),
     ],
 )
-def test_every_promise_holds(sim, hub):
+def test_every_promise_holds(sim, config):
     sim.allow_holds()
     load = Workload(sim)
     for number in range(3):
