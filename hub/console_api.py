@@ -7,6 +7,7 @@ from typing import Any
 
 from threadpost.domain.decision import Decision
 from threadpost.domain.refusals import Refused
+from threadpost.domain.rules.operator import list_pending
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub import feed
@@ -78,8 +79,18 @@ class ConsoleApi:
                 else:
                     update["threads"] = await operator.rows(list(news.threads))
                 if news.missed or news.pending:
-                    update["pending"] = await operator.pending()
+                    update["pending"] = await self._system.decide(_pending)
                 yield update
+
+
+def _pending(d: Decision) -> list[Json]:
+    """A proposed thread has no row yet that could say who made it."""
+    return [
+        item | {"proposedBy": d.state.threads[item["threadId"]].created_by}
+        if item["kind"] == "proposal"
+        else item
+        for item in list_pending(d)
+    ]
 
 
 def _choices(d: Decision) -> Json:

@@ -20,4 +20,10 @@ export const archive = forOne("Archive", "archive", "Put it away. Its mail and w
 export const restore = forOne("Restore", "restore", "Bring it back. Mail that waits goes on");
 
 export const stopAll = forAll("Stop all", "stop_all", "Stopped", "stop", "In every project");
-export const releaseAll = forAll("Release all", "release_all", "Released", "play", "In every project");
+export const releaseAll = forAll(
+  "Release all",
+  "release_all",
+  "Released",
+  "play",
+  "In every project",
+);

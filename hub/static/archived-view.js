@@ -20,12 +20,15 @@ export function archivedView(_, signal) {
     limit += PAGE_ROWS;
     draw();
   });
-  const words = "A thread that you or its siblings archive keeps its mail, transcript and worktree.";
+  const words =
+    "A thread that you or its siblings archive keeps its mail, transcript and worktree.";
   const nothing = empty("archive", "No thread is archived", h("p", words));
   more.hidden = nothing.hidden = true;
 
   function draw() {
-    const archived = [...rows.values()].filter((row) => row.status === "archived").sort(newestFirst);
+    const archived = [...rows.values()]
+      .filter((row) => row.status === "archived")
+      .sort(newestFirst);
     show(archived.slice(0, limit).map((row) => ({ ...row, id: row.threadId })));
     more.hidden = archived.length <= limit;
     nothing.hidden = archived.length > 0;
@@ -46,7 +49,10 @@ export function archivedView(_, signal) {
     }
   }
 
-  subscribe((update) => (update.whole ? load() : update.threads.length && take(update.threads)), signal);
+  subscribe(
+    (update) => (update.whole ? load() : update.threads.length && take(update.threads)),
+    signal,
+  );
   load();
   const column = h("div.column", list, more, nothing);
   return [viewHeader("Archived", "In every project"), h("div.scroller", column)];
@@ -71,7 +77,12 @@ function confirmPurge(thread) {
     await call("purge", { threads: [thread] });
     shown.close();
   }
-  const words = "Its transcript and the mail to it go for good. Its worktree, and what it sent, stay.";
-  const confirm = form(purge, h("p", words), h("footer", h("button.button.danger", "Delete for good")));
+  const words =
+    "Its transcript and the mail to it go for good. Its worktree, and what it sent, stay.";
+  const confirm = form(
+    purge,
+    h("p", words),
+    h("footer", h("button.button.danger", "Delete for good")),
+  );
   const shown = dialog("Delete", ["Delete ", name(thread), "?"], confirm);
 }

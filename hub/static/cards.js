@@ -7,12 +7,14 @@ import { fill, h, keyedList, oncePerFrame } from "./dom.js";
 import { counted, hubWords, projectFolder, projectName, time, visible } from "./format.js";
 import { icon } from "./icons.js";
 import { name, nameLink } from "./names.js";
+import { dismissFailed, needs } from "./needs.js";
 import { href } from "./routes.js";
-import { needs, subscribe } from "./store.js";
+import { subscribe } from "./store.js";
 
 const MAIL_SHOWN = 3;
 
-const approve = (label, { id }) => button(label, () => call("approve", { id }), { look: "primary" });
+const approve = (label, { id }) =>
+  button(label, () => call("approve", { id }), { look: "primary" });
 const deny = (label, { id }) => button(label, () => call("deny", { id }), { look: "danger" });
 const retry = (label, item) =>
   button(label, () => call("release", { thread: item.threadId }), { look: "primary" });
@@ -46,7 +48,17 @@ const KINDS = {
     symbol: "alert",
     heading: [`${counted(item.count, "message")} to `, nameLink(item.threadId), " failed"],
     body: stuckMail(item),
-    actions: retry("Try again", item),
+    actions: [
+      retry("Try again", item),
+      button("Dismiss", () => dismissFailed(item), {
+        title: "Take it off this list. The mail is kept",
+      }),
+    ],
+  }),
+  terminal: (item) => ({
+    symbol: "terminal",
+    heading: [nameLink(item.threadId), " waits in its terminal"],
+    body: h("p", "It has asked you something there."),
   }),
   blocked: (item) => ({
     symbol: "alert",
@@ -65,7 +77,7 @@ export function card(item) {
     { "data-kind": item.kind },
     h("header", icon(symbol), h("h2", heading), origin),
     h("div.body", body),
-    h("footer", actions),
+    actions && h("footer", actions),
   );
 }
 
@@ -102,11 +114,13 @@ function exactly(text, look) {
 
 function stuckMail({ threadId, kind, count }) {
   const list = h("div.stuck");
-  const letter = (mail) => h("div", h("small", "From ", nameLink(mail.from)), exactly(mail.text, "prose"));
+  const letter = (mail) =>
+    h("div", h("small", "From ", nameLink(mail.from)), exactly(mail.text, "prose"));
   call("stuck_mail", { thread: threadId, state: kind, limit: MAIL_SHOWN }).then(
     (found) => {
       const more = found.length === MAIL_SHOWN && count > MAIL_SHOWN;
-      const rest = more && h("a", { href: href("thread", threadId) }, "The rest is in its transcript");
+      const rest =
+        more && h("a", { href: href("thread", threadId) }, "The rest is in its transcript");
       fill(list, found.map(letter), rest);
     },
     (error) => fill(list, h("p.problem", error.message)),

@@ -17,7 +17,9 @@ export function codeBlock(text, language = "") {
   const shown = visible(text).replace(/\n$/, "");
   const lines = shown.split("\n");
   const coloured = (language === "diff" || isDiff(shown)) && lines.length <= COLOURED_LINES;
-  const content = coloured ? lines.map((line) => h(`span.line.${kindOf(line)}`, `${line}\n`)) : shown;
+  const content = coloured
+    ? lines.map((line) => h(`span.line.${kindOf(line)}`, `${line}\n`))
+    : shown;
   const copy = async () => {
     await navigator.clipboard.writeText(shown);
     toast("Copied.");

@@ -23,7 +23,13 @@ export function composer({ threadId, project }, onSent, signal) {
     onSent();
   }
 
-  const keys = h("span.keys", h("kbd", "Enter"), " sends · ", h("kbd", "Shift+Enter"), " new line · ");
+  const keys = h(
+    "span.keys",
+    h("kbd", "Enter"),
+    " sends · ",
+    h("kbd", "Shift+Enter"),
+    " new line · ",
+  );
   const hint = h("small", keys, h("kbd", "#"), " shares another thread’s transcript");
   const submit = h("button.button.primary.send", { "aria-label": "Send" }, icon("send"));
   const element = form(send, box.element, h("footer", hint, submit));

@@ -82,7 +82,11 @@ export function dialog(label, heading, ...content) {
     onclose: () => shown.remove(),
     onmousedown: (event) => event.target === shown && close(),
   };
-  const top = h("header", h("h2", heading), button("Close", close, { look: "bare", symbol: "close" }));
+  const top = h(
+    "header",
+    h("h2", heading),
+    button("Close", close, { look: "bare", symbol: "close" }),
+  );
   const shown = h("dialog", attributes, h("div.sheet", top, content));
   document.body.append(shown);
   shown.showModal();

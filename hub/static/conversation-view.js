@@ -17,14 +17,16 @@ export function conversationView(project, signal) {
   const [heads, arrows] = [h("div.lanes"), h("ol.arrows")];
   const picture = h("div.picture", { hidden: true }, heads, arrows);
   const [showHeads, showArrows] = [keyedList(heads, laneHead), keyedList(arrows, arrow)];
-  const newThread = (look) => linkButton("New thread", href("new", project), { symbol: "plus", look });
+  const newThread = (look) =>
+    linkButton("New thread", href("new", project), { symbol: "plus", look });
   const words = "Write to a thread, and ask it to work with another. Each message shows up here.";
   const nothing = empty("conversation", "No messages yet", h("p", words), newThread("primary"));
   nothing.hidden = true;
   let parties = [];
 
   function drawHeads() {
-    const standing = (id) => store.threads.get(id)?.status ?? (isProposed(id) ? "proposed" : "archived");
+    const standing = (id) =>
+      store.threads.get(id)?.status ?? (isProposed(id) ? "proposed" : "archived");
     showHeads(parties.map((id) => ({ id, standing: isThread(id) && standing(id) })));
   }
 
@@ -40,8 +42,17 @@ export function conversationView(project, signal) {
     },
     pick: (entries) =>
       entries
-        .filter(({ from, threadId }) => from && [threadId, from].some((id) => projectOf(id) === project))
-        .map(({ id, at, from, threadId, text, state }) => ({ id, at, from, to: threadId, text, state })),
+        .filter(
+          ({ from, threadId }) => from && [threadId, from].some((id) => projectOf(id) === project),
+        )
+        .map(({ id, at, from, threadId, text, state }) => ({
+          id,
+          at,
+          from,
+          to: threadId,
+          text,
+          state,
+        })),
     draw(messages) {
       const named = new Set(messages.flatMap(({ from, to }) => [from, to]));
       parties = [...named].sort((a, b) => laneRank(a) - laneRank(b));
@@ -57,7 +68,10 @@ export function conversationView(project, signal) {
   subscribe(drawHeads, signal);
   const heading = h("span", { title: projectFolder(project) }, projectName(project));
   const header = viewHeader(heading, "Who wrote to whom", newThread("quiet"));
-  const bottom = h("div.bottom.column", dock((item) => item.project === project, signal));
+  const bottom = h(
+    "div.bottom.column",
+    dock((item) => item.project === project, signal),
+  );
   return [header, history.element, bottom];
 }
 
@@ -89,14 +103,17 @@ function arrow(message) {
     "data-state": state,
     onclick: () => open(message),
   };
-  const route = h("span.route", name(from), " → ", name(to), " ");
+  const route = h("span.route", party(from, name), " → ", party(to, name), " ");
   const unusual = state !== "done" && state !== "delivered" && status(state);
   return h("li", time(at), h("button.arrow", attributes, route, h("span.label", unusual, label)));
 }
 
+function party(id, named) {
+  return h("span.party", mark(id), named(id));
+}
+
 function open({ id, from, to, text, at, state }) {
-  const party = (it) => h("span.party", mark(it), nameLink(it));
   const { body, toggle } = switchableMarkdown(text);
   const details = h("div.details", time(at), status(state), h("code", id), toggle);
-  dialog("Message", [party(from), " → ", party(to)], details, body);
+  dialog("Message", [party(from, nameLink), " → ", party(to, nameLink)], details, body);
 }

@@ -30,7 +30,12 @@ const KINDS = {
     const { body, toggle } = switchableMarkdown(text);
     const sender = [icon("mail"), "From", nameLink(from), h("code", from)];
     const header = h("header", sender, time(at), status(state), toggle);
-    return h("article.entry.letter", { ...tint(from), "aria-label": "From another thread" }, header, body);
+    return h(
+      "article.entry.letter",
+      { ...tint(from), "aria-label": "From another thread" },
+      header,
+      body,
+    );
   },
 
   // The hub's mail is Markdown that it wrote. Its notes quote commands and errors.

@@ -8,7 +8,7 @@ import { stream } from "./api.js";
 const NAME = "threadpost-feed";
 const RETRY_MILLISECONDS = 500;
 
-/** `onUpdate` gets the hub's updates, and `{link: "offline" | "signed-out"}` when there are none. */
+/** `onUpdate` gets the hub's updates, and `{link: "offline" | "signed-out"}` in their place. */
 export function listen(onUpdate) {
   const otherTabs = new BroadcastChannel(NAME);
   otherTabs.onmessage = (event) => onUpdate(event.data);

@@ -6,10 +6,11 @@ import { conversationView } from "./conversation-view.js";
 import { fill, h } from "./dom.js";
 import { hubWords } from "./format.js";
 import { needsView } from "./needs-view.js";
+import { needs } from "./needs.js";
 import { newThreadView } from "./new-thread-view.js";
 import { currentRoute, go, href } from "./routes.js";
 import { sidebar } from "./sidebar.js";
-import { activeThreads, needs, projects, store, subscribe } from "./store.js";
+import { activeThreads, projects, store, subscribe } from "./store.js";
 import { threadView } from "./thread-view.js";
 
 const VIEWS = new Map([
@@ -19,7 +20,8 @@ const VIEWS = new Map([
   ["archived", archivedView],
   ["new", newThreadView],
 ]);
-const OFFLINE = "Reconnecting to the hub. Your drafts are kept. If it was shut down, run `threadpost`.";
+const OFFLINE =
+  "Reconnecting to the hub. Your drafts are kept. If it was shut down, run `threadpost`.";
 
 /** Builds the page, once the store has the present. */
 export function frame() {
@@ -46,7 +48,8 @@ export function frame() {
     fill(main, VIEWS.get(view)(subject, leaving.signal));
     showSidebar(false);
     // On a touch screen, focus in the composer would cover half of the view with a keyboard.
-    const composer = matchMedia("(hover: hover)").matches && main.querySelector("form:not([hidden]) textarea");
+    const composer =
+      matchMedia("(hover: hover)").matches && main.querySelector("form:not([hidden]) textarea");
     (composer || main).focus();
   }
 
@@ -82,7 +85,10 @@ export function frame() {
     showSidebar(true);
     threads.element.querySelector("a").focus();
   });
-  threads.element.addEventListener("click", (event) => event.target.closest("a") && showSidebar(false));
+  threads.element.addEventListener(
+    "click",
+    (event) => event.target.closest("a") && showSidebar(false),
+  );
   addEventListener("hashchange", showView);
   subscribe(showState);
   showState();

@@ -1,4 +1,4 @@
-// Markdown as elements. markdown-it only parses: its tokens become the few tags that are listed here.
+// Markdown as elements. markdown-it only parses: its tokens become the few tags listed here.
 
 import { codeBlock } from "./code.js";
 import { button } from "./controls.js";

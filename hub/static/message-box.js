@@ -86,12 +86,19 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
 
   function showGrants() {
     const named = new Set(Array.from(input.value.matchAll(MENTION), ([, id]) => id.toLowerCase()));
-    const ids = named.size ? siblings().map((row) => row.threadId).filter((id) => named.has(id)) : [];
+    const ids = named.size
+      ? siblings()
+          .map((row) => row.threadId)
+          .filter((id) => named.has(id))
+      : [];
     if (granted === ids.join()) return;
     granted = ids.join();
     const who = () => (reader ? name(reader) : "the new thread");
     const words = (id) => h("span", "Sending lets ", who(), " read the transcript of ", name(id));
-    fill(grants, ids.map((id) => h("p", icon("eye"), words(id))));
+    fill(
+      grants,
+      ids.map((id) => h("p", icon("eye"), words(id))),
+    );
   }
 
   function onkeydown(event) {

@@ -4,7 +4,8 @@ import { releaseAll } from "./actions.js";
 import { card } from "./cards.js";
 import { button, empty, viewHeader } from "./controls.js";
 import { h, keyedList, oncePerFrame } from "./dom.js";
-import { needs, subscribe } from "./store.js";
+import { needs } from "./needs.js";
+import { subscribe } from "./store.js";
 
 const PAGE_CARDS = 50;
 

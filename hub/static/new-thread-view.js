@@ -25,7 +25,12 @@ export function newThreadView(project, signal) {
       const choices = await call("choices");
       if (shown === JSON.stringify(choices)) return;
       shown = JSON.stringify(choices);
-      fill(column, !activeThreads().length && welcome(), agentHelp(choices), fields(project, choices, signal));
+      fill(
+        column,
+        !activeThreads().length && welcome(),
+        agentHelp(choices),
+        fields(project, choices, signal),
+      );
       if (matchMedia("(hover: hover)").matches) column.querySelector("textarea").focus();
     } catch (error) {
       if (!shown) fill(column, h("p.problem", hubWords(error.message)));
@@ -45,7 +50,10 @@ function welcome() {
     h(
       "ol",
       step("Give it a task", "Its agent works in your project, as it would in a terminal."),
-      step("Let it delegate", "It can start other threads and write to them. A message wakes them."),
+      step(
+        "Let it delegate",
+        "It can start other threads and write to them. A message wakes them.",
+      ),
       step("Answer what waits", "Permission requests and proposals come to Needs you."),
     ),
   );
@@ -53,7 +61,8 @@ function welcome() {
 
 function agentHelp({ providers }) {
   if (providers.some(({ problem }) => !problem)) return null;
-  const words = "No agent is installed yet. Install claude, codex, gemini or opencode, and come back:";
+  const words =
+    "No agent is installed yet. Install claude, codex, gemini or opencode, and come back:";
   return h("section.callout", h("p", words), codeBlock("threadpost install claude"));
 }
 
@@ -90,7 +99,11 @@ function fields(project, choices, signal) {
     go("thread", row.threadId);
   }
 
-  const known = h("datalist", { id: "folders" }, [...folders.values()].map((value) => h("option", { value })));
+  const known = h(
+    "datalist",
+    { id: "folders" },
+    [...folders.values()].map((value) => h("option", { value })),
+  );
   const workspace = field("Workspace", select("worktree", WORKSPACES));
   return form(
     create,

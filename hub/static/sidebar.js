@@ -7,8 +7,9 @@ import { agentFact, branchFact } from "./facts.js";
 import { hubWords, projectFolder, projectName } from "./format.js";
 import { icon } from "./icons.js";
 import { mark, name } from "./names.js";
+import { needs } from "./needs.js";
 import { currentRoute, href } from "./routes.js";
-import { activeThreads, needs, subscribe } from "./store.js";
+import { activeThreads, subscribe } from "./store.js";
 import { switchTheme } from "./theme.js";
 import { threadTree } from "./thread-tree.js";
 
@@ -56,13 +57,17 @@ export function sidebar() {
       const count = rows.length - shown.length;
       return [
         link("project", "project", project, { project }),
-        ...shown.map(({ row: { updatedAt, ...row }, depth }) => link("thread", "thread", row.threadId, { row, depth })),
+        ...shown.map(({ row: { updatedAt, ...row }, depth }) =>
+          link("thread", "thread", row.threadId, { row, depth }),
+        ),
         ...(count ? [{ id: `more ${project}`, kind: "more", project, count }] : []),
       ];
     });
     const words = query ? "No thread matches." : "No threads yet.";
     showList(items.length ? items : [{ id: "none", kind: "none", words }]);
-    showTop([link("place", "needs", null, { label: "Needs you", symbol: "inbox", count: needs().length })]);
+    showTop([
+      link("place", "needs", null, { label: "Needs you", symbol: "inbox", count: needs().length }),
+    ]);
     showLow([link("place", "archived", null, { label: "Archived", symbol: "archive" })]);
   }
 
@@ -70,7 +75,8 @@ export function sidebar() {
     const links = [...list.querySelectorAll("a, button")];
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.key === "Enter" && event.target === filter) list.querySelector(".thread")?.click();
-    else if (step) (links[links.indexOf(event.target) + step] ?? (step < 0 ? filter : null))?.focus();
+    else if (step)
+      (links[links.indexOf(event.target) + step] ?? (step < 0 ? filter : null))?.focus();
     else return;
     event.preventDefault();
   }
@@ -81,7 +87,10 @@ export function sidebar() {
   addEventListener("hashchange", draw);
   draw();
   const brand = h("div.brand", h("img", { src: "icon.svg", alt: "" }), "Threadpost");
-  const theme = button("Switch between light and dark", switchTheme, { look: "bare", symbol: "theme" });
+  const theme = button("Switch between light and dark", switchTheme, {
+    look: "bare",
+    symbol: "theme",
+  });
   const element = h(
     "nav.sidebar",
     { "aria-label": "Threads", onkeydown },
@@ -106,7 +115,13 @@ const ITEMS = {
   none: ({ words }) => h("p.none", words),
 
   place: (item) =>
-    h("a.place", linkTo(item), icon(item.symbol), item.label, item.count > 0 && h("span.count", `${item.count}`)),
+    h(
+      "a.place",
+      linkTo(item),
+      icon(item.symbol),
+      item.label,
+      item.count > 0 && h("span.count", `${item.count}`),
+    ),
 
   project: (item) =>
     h(
@@ -121,12 +136,18 @@ const ITEMS = {
       row.queued > 0 && h("span.fact.queued", `${row.queued} queued`),
       row.failed > 0 && h("span.fact.warning", `${row.failed} failed`),
     ];
-    const creator = row.createdBy && h(depth ? "span.unseen" : "span.fact", "by ", name(row.createdBy));
+    const creator =
+      row.createdBy && h(depth ? "span.unseen" : "span.fact", "by ", name(row.createdBy));
     return h(
       "a.thread",
       // The arrow keys go through the threads, so that Tab need not.
       { ...linkTo(item), tabindex: !item.current && -1, "--depth": depth, "data-child": depth > 0 },
-      h("div.top", mark(row.threadId), h("bdi.name", { title: row.title }, row.title), status(row.status)),
+      h(
+        "div.top",
+        mark(row.threadId),
+        h("bdi.name", { title: row.title }, row.title),
+        status(row.status),
+      ),
       h("div.details", agentFact(row), branchFact(row), creator, mail),
       row.reason && h("p.reason", { title: row.reason }, hubWords(row.reason)),
     );

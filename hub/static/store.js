@@ -53,18 +53,3 @@ export function projects() {
   }
   return folders;
 }
-
-/** All that waits for the operator: the hub's questions, then failed mail and blocked threads. */
-export function needs() {
-  const items = store.pending.map((item) => {
-    return item.kind === "held" ? { ...item, count: store.threads.get(item.threadId)?.queued } : item;
-  });
-  // What an agent is kept waiting for comes before the threads that are only paused.
-  items.sort((a, b) => (a.kind === "held") - (b.kind === "held"));
-  for (const { threadId, project, status, reason, failed } of activeThreads()) {
-    const about = (kind) => ({ id: `${kind} ${threadId}`, kind, threadId, project });
-    if (failed) items.push({ ...about("failed"), count: failed });
-    if (status === "blocked") items.push({ ...about("blocked"), summary: reason });
-  }
-  return items;
-}

@@ -12,7 +12,7 @@ export async function openSettings(thread) {
   const row = store.threads.get(thread);
 
   async function save(values) {
-    // To set a title would keep the first message from naming it, and a model may restart its agent.
+    // Only what changed: a title would keep the first message from naming the thread.
     const changes = Object.entries(values).filter(([key, value]) => value !== (row[key] ?? ""));
     if (changes.length) await call("set", { thread, ...Object.fromEntries(changes) });
     shown.close();
@@ -57,7 +57,12 @@ async function grants({ threadId: reader, project }) {
       h("h3", "Transcripts that it may read"),
       !granted.length && h("p", "None but its own."),
       granted.map((id) => h("div.line-item", name(id), h("code", id), revoker(id))),
-      options.length > 0 && h("div.line-item", choice, button("Grant", () => change(choice.value, false))),
+      options.length > 0 &&
+        h(
+          "div.line-item",
+          choice,
+          button("Grant", () => change(choice.value, false)),
+        ),
     );
   }
 
@@ -72,11 +77,20 @@ function token(thread) {
     fill(result, codeBlock(`${location.origin}/mcp`), codeBlock(`Authorization: Bearer ${secret}`));
   }
   const words = h("p", "A token is shown only once, and ends the one before it.");
-  return h("section", h("h3", "MCP client"), h("div.line-item", words, button("New token", make)), result);
+  return h(
+    "section",
+    h("h3", "MCP client"),
+    h("div.line-item", words, button("New token", make)),
+    result,
+  );
 }
 
 function handOver(thread, onDone) {
   const act = () => call("set", { thread, headless: true }).then(onDone);
   const words = h("p", "Once its terminal is closed, the hub can run its conversation.");
-  return h("section", h("h3", "Terminal"), h("div.line-item", words, button("Hand to the hub", act)));
+  return h(
+    "section",
+    h("h3", "Terminal"),
+    h("div.line-item", words, button("Hand to the hub", act)),
+  );
 }

@@ -19,6 +19,9 @@ export function threadTree(rows, activityOf) {
     return { members, latest: Math.max(...members.map((it) => activityOf(it.row))) };
   });
   families.sort((a, b) => b.latest - a.latest);
-  const byProject = Map.groupBy(families.flatMap((it) => it.members), (it) => it.row.project);
+  const byProject = Map.groupBy(
+    families.flatMap((it) => it.members),
+    (it) => it.row.project,
+  );
   return Array.from(byProject, ([project, members]) => ({ project, rows: members }));
 }

@@ -52,7 +52,7 @@ function build(element, first, signal) {
   const [top, activity, archived] = [h("div"), h("div.column"), h("div")];
   const history = transcript(first, activity, signal);
   const writing = composer(first, history.toEnd, signal);
-  const concerns = (item) => item.threadId === threadId || item.createdBy === threadId;
+  const concerns = (item) => item.threadId === threadId || item.proposedBy === threadId;
   const bottom = h("div.bottom.column", dock(concerns, signal), archived, writing.element);
   fill(element, top, history.element, bottom);
 
@@ -65,10 +65,10 @@ function build(element, first, signal) {
   );
   // The header does not show these two, which change all the time.
   return ({ updatedAt, queued, ...row }) => {
-    const waiting = store.pending.filter((item) => item.threadId === threadId);
-    showHeader({ ...row, held: waiting.some((item) => item.kind === "held") });
+    const held = store.pending.some((item) => item.threadId === threadId && item.kind === "held");
+    showHeader({ ...row, held });
     // Where it waits or is blocked, its card gives the reason.
-    const reason = !waiting.length && row.status !== "blocked" && row.reason;
+    const reason = !["waiting", "blocked"].includes(row.status) && row.reason;
     const working = row.status === "working";
     showActivity((working || reason) && { working, reason });
     showArchived(row.status === "archived");

@@ -47,7 +47,7 @@ export function timeline({ label, content, load, pick, draw, signal }) {
     }
   }
 
-  /** What the feed says while a page is on its way may be newer than the page, so it comes after. */
+  /** What the feed says while a page is on its way may be the newer, so it is taken after. */
   function queue(work) {
     loads = loads.then(async () => {
       duringLoad = [];

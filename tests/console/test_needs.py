@@ -53,7 +53,7 @@ def test_proposals_are_approved_and_denied(unstarted, sign_in):
 
     expect(console.page).to_have_title("(2) Threadpost")
     console.button("Deny", console.card("Rewrite it")).click()
-    console.button("Approve", console.card("Review **it**")).click()
+    console.open(lead.id).button("Approve", console.card("Review **it**")).click()
     expect(console.row("Wanted")).to_be_visible()
     assert "Review **it**" in hub.prompts(wanted, 1)[0]
     assert lead.attempt("thread_send", threadId=unwanted, message="hello") == "missing"
@@ -79,6 +79,26 @@ def test_a_stopped_threads_mail_is_shown_then_released_or_denied(hub, console):
     expect(console.page).to_have_title("(1) Threadpost")
     console.button("Try again", failed).click()
     assert "Never mind" in hub.prompts(thread, 2)[1]
+
+
+def test_dismissed_failures_leave_the_list_until_there_are_new_ones(hub, console):
+    sender, thread = hub.external(), hub.external()
+
+    def fail_a_message():
+        hub.call("stop", thread=thread.id)
+        sender.send(thread)
+        hub.call("deny", id=hub.wait_for_pending()["id"])
+
+    fail_a_message()
+    console.go("Needs you").button("Dismiss").click()
+    expect(console.page).to_have_title("Threadpost")
+    fail_a_message()
+    console.button("Dismiss", console.card("2 messages")).click()
+    hub.call("release", thread=thread.id)
+    expect(console.sidebar).not_to_contain_text("failed")
+    thread.inbox()
+    fail_a_message()
+    expect(console.card("1 message to")).to_be_visible()
 
 
 def test_all_threads_are_stopped_and_released(hub, console):
