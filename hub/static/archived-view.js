@@ -3,40 +3,23 @@
 import { restore } from "./actions.js";
 import { call } from "./api.js";
 import { button, dialog, empty, form, toast, viewHeader } from "./controls.js";
-import { h, keyedList } from "./dom.js";
+import { h } from "./dom.js";
 import { agentFact, branchFact } from "./facts.js";
 import { counted, projectFolder, projectName, time } from "./format.js";
 import { name, nameLink } from "./names.js";
+import { pagedList } from "./paged-list.js";
 import { newestFirst, subscribe } from "./store.js";
-
-const PAGE_ROWS = 200;
 
 export function archivedView(_, signal) {
   let rows = new Map();
-  let limit = PAGE_ROWS;
-  const list = h("ul.archive");
-  const show = keyedList(list, item);
-  const more = button("Show more", () => {
-    limit += PAGE_ROWS;
-    draw();
-  });
   const words =
     "A thread that you or its siblings archive keeps its mail, transcript and worktree.";
   const nothing = empty("archive", "No thread is archived", h("p", words));
-  more.hidden = nothing.hidden = true;
-
-  function draw() {
-    const archived = [...rows.values()]
-      .filter((row) => row.status === "archived")
-      .sort(newestFirst);
-    show(archived.slice(0, limit).map((row) => ({ ...row, id: row.threadId })));
-    more.hidden = archived.length <= limit;
-    nothing.hidden = archived.length > 0;
-  }
+  const list = pagedList(h("ul.archive"), item, nothing);
 
   function take(changed) {
-    for (const row of changed) rows.set(row.threadId, row);
-    draw();
+    for (const row of changed) rows.set(row.threadId, { ...row, id: row.threadId });
+    list.show([...rows.values()].filter((row) => row.status === "archived").sort(newestFirst));
   }
 
   async function load() {
@@ -54,8 +37,7 @@ export function archivedView(_, signal) {
     signal,
   );
   load();
-  const column = h("div.column", list, more, nothing);
-  return [viewHeader("Archived", "In every project"), h("div.scroller", column)];
+  return [viewHeader("Archived", "In every project"), list.element];
 }
 
 function item(row) {

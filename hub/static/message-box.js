@@ -47,9 +47,7 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
   function changed() {
     remember(draftName, input.value);
     const query = typed()?.toLowerCase();
-    const fits = ({ threadId, title }) =>
-      title.toLowerCase().includes(query) || (threadId.startsWith(query) && threadId !== query);
-    offer(query === undefined ? [] : siblings().filter(fits).sort(newestFirst));
+    offer(query === undefined ? [] : candidates(siblings(), query));
     fit();
     showGrants();
   }
@@ -135,4 +133,12 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
   subscribe(showGrants, signal);
   showGrants();
   return { element: h("div.message-box", list, input, grants), input, sent, showGrants };
+}
+
+/** Titles that start with what was typed come before those that only contain it. */
+function candidates(rows, query) {
+  const place = ({ title }) => title.toLowerCase().indexOf(query);
+  const isIdBegun = ({ threadId }) => threadId.startsWith(query) && threadId !== query;
+  const found = rows.filter((row) => place(row) >= 0 || isIdBegun(row));
+  return found.sort((a, b) => (place(b) === 0) - (place(a) === 0) || newestFirst(a, b));
 }

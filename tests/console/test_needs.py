@@ -1,6 +1,7 @@
 """Answering what waits for the operator, in the browser."""
 
 import json
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -119,3 +120,21 @@ def test_a_blocked_thread_gives_its_reason(hub, console):
     reason = hub.wait_for(thread, "blocked")["reason"].replace("`", "")
     expect(console.go("Needs you").card("Stuck is blocked")).to_contain_text(reason)
     expect(console.row("Stuck")).to_contain_text(reason)
+
+
+def test_a_terminal_that_asks_is_listed_and_once_closed_is_handed_to_the_hub(unstarted, sign_in):
+    hub = unstarted.configure(claude={}).start()
+    console = sign_in(hub).go("Needs you")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as agent:
+        where = {"folder": str(hub.project), "title": "Mine"}
+        process = hub.call("terminal_open", agent="claude", pid=agent.pid, **where)["process"]
+        (thread,) = (row["threadId"] for row in hub.call("list_threads"))
+        asking = {"kind": "asking", "number": 1}
+        hub.call("terminal_report", thread=thread, process=process, event=asking)
+        expect(console.card("Mine waits in its terminal")).to_be_visible()
+    expect(console.row("Mine")).to_contain_text("Its terminal is closed")
+
+    console.open(thread).button("Settings").click()
+    console.button("Hand to the hub").click()
+    expect(console.row("Mine")).not_to_contain_text("Its terminal is closed")
+    assert "terminal" not in hub.row(thread)

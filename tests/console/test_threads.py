@@ -74,9 +74,12 @@ def test_a_transcript_sets_apart_who_spoke_and_folds_tool_calls(hub, console):
 
 def test_a_hash_completes_a_sibling_shows_the_grant_and_makes_it(hub, console, tmp_path):
     reader, design, notes = hub.external("Reader"), hub.new(title="Design"), hub.new(title="Notes")
+    nodes = hub.new(title="Nodes")
     outsider = hub.new(title="Design elsewhere", folder=repository(tmp_path / "other"))
     console.open(reader.id).box.press_sequentially(f"See #{outsider}, a/#{notes} and #des")
-    expect(console.page.get_by_role("option")).to_have_text([f"Design{design}stopped"])
+    expect(console.page.get_by_role("option")).to_have_text(
+        [f"Design{design}stopped", f"Nodes{nodes}stopped"]
+    )
     console.box.press("Enter")
 
     expect(console.box).to_have_value(f"See #{outsider}, a/#{notes} and #{design} ")
