@@ -10,6 +10,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.text import one_line, storable
 
 _PROBLEMS_SHOWN = 4
+_KEYS = 100
 
 # A constraint makes pydantic read the string as UTF-8, which refuses a lone surrogate.
 Text = Annotated[str, StringConstraints(min_length=0)]
@@ -22,6 +23,8 @@ class Input(BaseModel):
     @classmethod
     def parse(cls, given: object) -> Self:
         """Raises the refusal `invalid`, naming each key that is wrong."""
+        if isinstance(given, dict) and len(given) > _KEYS:  # Each would be made into an error.
+            raise Refused("invalid", f"There are {len(given):,} keys, and most are unknown.")
         try:
             return cls.model_validate(given)
         except ValidationError as error:

@@ -67,7 +67,7 @@ class Codex(Interface):
     def obstacle(self) -> str | None:
         self._follow_switch()
         if self.conversation is None:
-            return "Codex cannot be woken before a conversation's first prompt."
+            return "Codex cannot be woken before a first prompt, or without our hooks."
         if self._interrupted:
             return "After Esc, Codex cannot be woken until another turn has ended."
         return None
@@ -90,10 +90,15 @@ class Codex(Interface):
                 return
             since, self._looked_at = self._looked_at, folder.stat().st_mtime
             for snapshot in sorted(folder.glob("*.sh"), key=lambda path: path.stat().st_mtime):
-                opened = snapshot.name.partition(".")[0]
-                # A subagent has a snapshot too, but not this mark.
-                on_screen = (self._home / "tui-thread-reference-capabilities" / opened).exists()
-                is_new = on_screen and snapshot.stat().st_mtime >= since
+                is_new = snapshot.stat().st_mtime >= since
                 if is_new and os.fsencode(self.run.scratch) in snapshot.read_bytes():
-                    prompted = any(self._home.glob(f"sessions/*/*/*/*{opened}.jsonl*"))
-                    self.conversation, self._interrupted = opened if prompted else None, False
+                    self._opened(snapshot.name.partition(".")[0])
+
+    def _opened(self, conversation: str) -> None:
+        """A subagent has a snapshot too, but is not what the screen shows."""
+        if saved := next(self._home.glob(f"sessions/*/*/*/*{conversation}.jsonl"), None):
+            with saved.open("rb") as records:
+                if b'"source":{"subagent"' not in records.readline():
+                    self.conversation, self._interrupted = conversation, False
+        elif (self._home / "tui-thread-reference-capabilities" / conversation).exists():
+            self.conversation, self._interrupted = None, False

@@ -60,7 +60,8 @@ class Companion:
     def _on_doorstep(self, doorstep: Json | None, url: str) -> None:
         with self._lock:
             # With no hub, an agent that was rung could fetch nothing.
-            self._conduct.bell.mail_is(**doorstep or {"oldest": None, "waking": False})
+            waiting = doorstep or {}
+            self._conduct.bell.mail_is(waiting.get("oldest"), waiting.get("waking", False))
             self._conduct.hub_has_moved = f"{url}/mcp" != self._interface.run.mcp_url
         self._news.set()
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any, Literal
 
 from threadpost.cli.client import Json
@@ -10,7 +11,9 @@ from threadpost.cli.terminal import doorbell
 from threadpost.cli.terminal.interface import Hook, Interface
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, clipped, storable
 
+_DOUBT_SECONDS = 30.0
 _TOOL_CHARS = 8000
+_TOOL_ARGUMENTS = 20
 _OUTPUT_KEYS = ("stdout", "llmContent", "content", "text", "output")
 
 _NO_HOOK_YET = "Its agent has not reported in: it is starting, shows a dialog, or has hooks off."
@@ -20,7 +23,7 @@ _LATER = " Mail stays queued, and arrives with its next turn."
 
 
 class Conduct:
-    """It does no I/O of its own, and one caller uses it at a time."""
+    """One thread uses it at a time."""
 
     def __init__(self, interface: Interface, report: Callable[..., None]) -> None:
         self.bell = doorbell.Doorbell()
@@ -30,6 +33,7 @@ class Conduct:
         self._report = report
         self._activity: Literal["idle", "working", "asking"] | None = None
         self._conversation = interface.conversation
+        self._heard_at = 0.0
         self._deaf: str | None = ""
 
     def on_hook(self, told: Hook, now: float) -> Json | None:
@@ -38,6 +42,7 @@ class Conduct:
         if event.get("agent_id"):  # A subagent's, which may work on after the turn.
             return None
         self._interface.hears(told)
+        self._heard_at = now
         match name := event["hook_event_name"]:
             case "SessionStart" if event.get("source") != "compact":
                 self._end_turn("cancelled")
@@ -71,11 +76,14 @@ class Conduct:
 
     def on_tick(self, now: float) -> str | None:
         """The text to ring with, where a ring is due."""
-        if self._in_turn:
-            self._read_signs()
-        obstacle = None if self._in_turn else self._obstacle()
+        # Where the signs cannot be read, a long silence may be a turn that ended unseen.
+        in_doubt = (
+            self._in_turn and not self._read_signs() and now > self._heard_at + _DOUBT_SECONDS
+        )
+        busy = self._in_turn and not in_doubt
+        obstacle = None if busy else self._obstacle()
         self._show(self._interface.conversation)
-        may_ring = not (self._in_turn or obstacle or self.hub_has_moved) and self.bell.is_due(now)
+        may_ring = not (busy or obstacle or self.hub_has_moved) and self.bell.is_due(now)
         text = self._ring(now) if may_ring else None
         if not self.bell.waking:
             self.ring_failure = None
@@ -95,15 +103,17 @@ class Conduct:
             return _NO_HOOK_YET
         return self._interface.obstacle()
 
-    def _read_signs(self) -> None:
-        # They come from an agent's private files, which any version may drop or change.
+    def _read_signs(self) -> bool:
+        """Whether it could: they are in an agent's private files, which any version may change."""
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             for sign in self._interface.signs():
                 if sign.kind == "working" or sign.kind == "asking":
                     self._act(sign.kind)
                 else:
                     self._end_turn(sign.kind, sign.text)
-                    return
+                    break
+            return True
+        return False
 
     def _ring(self, now: float) -> str:
         self.bell.rung(now)
@@ -124,9 +134,10 @@ class Conduct:
     def _used_tool(self, event: Json) -> None:
         self._act("working")
         given = event.get("tool_input")
+        named = given if isinstance(given, dict) else {"input": given}
         arguments = {
             _fit(key, _TOOL_CHARS): _fit(_plain(value), _TOOL_CHARS)
-            for key, value in (given if isinstance(given, dict) else {"input": given}).items()
+            for key, value in islice(named.items(), _TOOL_ARGUMENTS)
         }
         output = _plain(event.get("error") or _output(event.get("tool_response")))
         self._report(

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from real_agents.model_apis import APIS, Call, unique
 from support.waiting import until
 
-DEADLINE_SECONDS = 30  # An agent's start takes many seconds on a busy machine.
+DEADLINE_SECONDS = 120  # An agent's start takes many seconds on a busy machine.
 
 _CUE = re.compile(r"cue_[0-9a-f]{16}")
 _RING = re.compile(r"call `thread_inbox` to read it\. \(Ring \w+\)")

@@ -1,7 +1,9 @@
 """`threadpost run` in a tmux of its own, for a test to type into as a user would."""
 
+import re
 import subprocess
 import time
+from contextlib import suppress
 from itertools import count
 
 from real_agents.model import DEADLINE_SECONDS
@@ -16,6 +18,7 @@ _READY = {
 }
 # Agents take a faster Enter for part of a paste, or for a key that was not meant for a dialog.
 _HUMAN_SECONDS = 0.7
+_KEY_SECONDS = 4
 _numbers = count(1)
 
 
@@ -30,20 +33,25 @@ class Terminal:
         def ready():
             screen = self.screen()
             if "Trust all and continue" in screen:  # Codex, about our hooks.
-                self.press("Down")
-                self.shows("› 2. Trust all")  # noqa: RUF001
-                self.press("Enter")
-                self._until(lambda: "Trust all and continue" not in self.screen())
+                self._trust_hooks()
                 return False
             return _READY[self._agent] in screen and self._has_loaded(screen)
 
         self._until(ready)
         return self
 
+    def _trust_hooks(self):
+        """The dialog drops keys at first, so a key that had no effect is pressed again."""
+        self.press("Down")
+        if self._soon(lambda: re.search(r"\S 2\. Trust all", self.screen())):
+            self.confirm()
+            self._until(lambda: "Trust all and continue" not in self.screen())
+
     def _has_loaded(self, screen):
         """Codex draws its prompt before the dialog, and the others take keys before their tools."""
         if self._agent == "codex":
-            return "trusted_hash" in (self._hub.user / ".codex/config.toml").read_text()
+            trusted = "trusted_hash" in (self._hub.user / ".codex/config.toml").read_text()
+            return trusted and re.search(r"GPT\S+ \w+ · ", screen)
         return "reported in" not in str(self._hub.call("list_threads"))
 
     def screen(self):
@@ -56,8 +64,16 @@ class Terminal:
         self._tmux("send-keys", *keys)
 
     def type(self, text):
-        self.press("-l", text)
-        self.shows(text)
+        """An agent that is still loading drops keys, so text that did not show is typed again."""
+
+        def typed():
+            self.press("-l", text)
+            if self._soon(lambda: text in self.screen()):
+                return True
+            self.press("C-u")
+            return False
+
+        self._until(typed)
 
     def enter(self, text):
         self.type(text)
@@ -73,6 +89,10 @@ class Terminal:
 
     def close(self):
         self._tmux("kill-server")
+
+    def _soon(self, condition):
+        with suppress(AssertionError):
+            return until(condition, _KEY_SECONDS)
 
     def _until(self, condition):
         return until(condition, DEADLINE_SECONDS, lambda: self.screen().strip())

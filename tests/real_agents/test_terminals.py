@@ -155,6 +155,21 @@ def test_after_clear_it_is_woken_or_says_why_not(hub, model, run, sibling, agent
     assert "The first prompt" not in model.requests[-1].text
 
 
+def test_a_conversation_that_codex_resumes_by_hand_is_kept_from_the_hub(hub, run):
+    theirs = hub.new("Said to the hub", provider="codex")
+    hub.wait_for(theirs, "idle")
+    hub.shutdown()
+    hub.start()
+    (saved,) = hub.user.glob(".codex/sessions/*/*/*/*.jsonl")
+    terminal, mine = in_conversation(hub, run, "codex")
+
+    terminal.enter(f"/resume {saved.stem[-36:]}")
+    terminal.shows("Said to the hub")
+    hub.send(theirs, "Later")
+
+    says(hub, theirs, f"open in the terminal of {mine}")
+
+
 @pytest.mark.parametrize("agent", ["claude", "opencode"])
 def test_it_is_woken_before_its_first_prompt(hub, model, run, sibling, agent):
     run(agent)
@@ -237,7 +252,10 @@ def test_the_users_own_hooks_and_servers_stay_and_no_setting_is_edited(hub, mode
     server = {"type": "http", "url": other.url, "headers": headers}
     additions = {
         "claude": {
-            ".claude/settings.json": {"hooks": {"Stop": hooks}},
+            ".claude/settings.json": {
+                "hooks": {"Stop": hooks},
+                "permissions": {"defaultMode": "default"},
+            },
             ".claude.json": {"mcpServers": {"theirs": server}},
         },
         "gemini": {
@@ -269,6 +287,10 @@ def test_the_users_own_hooks_and_servers_stay_and_no_setting_is_edited(hub, mode
 
     terminal, thread = in_conversation(hub, run, agent)
     terminal.enter(model.cue(use("thread_list", server="theirs")))
+    if agent in ("claude", "gemini"):  # Only our own server is allowed in advance.
+        hub.wait_for(thread, "waiting")
+        terminal.shows({"claude": "1. Yes", "gemini": "Allow once"}[agent])
+        terminal.confirm()
 
     model.hears(other.id, hub.explain)
     hub.wait_for(thread, "idle")

@@ -1,0 +1,417 @@
+"""Terminals as threads, with a stand-in for the agent. tests/real_agents/ drives the real ones."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.fake_agent import do
+from support.hub import THREADPOST, Hub, is_running
+from support.mcp_client import McpClient
+from support.waiting import until
+from threadpost.cli.terminal.doorbell import Doorbell
+from threadpost.cli.terminal.overlay import Overlay
+from threadpost.domain.refusals import Refused
+
+FAKE_TERMINAL = Path(__file__).with_name("fake_terminal.py")
+
+
+class Terminal(McpClient):
+    def __init__(self, hub, *words, folder=None):
+        self.process = subprocess.Popen(
+            [THREADPOST, "run", "claude", *words],
+            cwd=folder or hub.project,
+            env=hub.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        hub.terminals.append(self.process)
+        self.started = json.loads(self.process.stdout.readline())
+        variables = self.started["variables"]
+        thread, token = variables["THREADPOST_THREAD"], variables["THREADPOST_TOKEN"]
+        super().__init__(thread, f"{hub.url}/mcp", token)
+        (self.companion,) = psutil.Process(self.process.pid).children()
+        self._hub = hub
+        self.session = f"session-{self.process.pid}"
+        if "--resume" in (arguments := self.started["arguments"]):
+            self.session = arguments[arguments.index("--resume") + 1]
+        self.hook("SessionStart", source="resume" if "--resume" in arguments else "startup")
+        until(lambda: "reason" not in hub.row(self.id))
+
+    def hook(self, name, **fields):
+        """What the hook prints."""
+        event = {"hook_event_name": name, "session_id": self.session, **fields}
+        print(json.dumps(event), file=self.process.stdin, flush=True)
+        status, output = json.loads(self.process.stdout.readline())
+        assert status == 0
+        return output
+
+    def prompt(self, text):
+        return self.hook("UserPromptSubmit", prompt=text)
+
+    def use_tool(self, name="Bash", **fields):
+        return self.hook("PostToolUse", tool_name=name, tool_input={"command": "ls"}, **fields)
+
+    def end_turn(self, words="Done."):
+        ended = self._hub.transcript(self.id).count(("agent", words))
+        self.hook("Stop", last_assistant_message=words)
+        until(lambda: self._hub.transcript(self.id).count(("agent", words)) > ended)
+        until(lambda: "delivered" not in self._hub.states(self.id))
+
+    def rings(self, at_least=0):
+        path = self._hub.fake / f"{self.process.pid}.rings"
+        path.touch()
+        until(lambda: path.read_text().count("\n") >= at_least)
+        return [json.loads(line) for line in path.read_text().splitlines()]
+
+    def exit(self, status=0):
+        self.process.communicate(f"{status}\n")
+        return self.process.returncode
+
+
+@pytest.fixture
+def make_hub(tmp_path):
+    """Its `claude` is the fake terminal on the PATH, and the fake agent under the hub."""
+    hub = Hub(tmp_path)
+    program = hub.fake / "claude"
+    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -ISB "{FAKE_TERMINAL}" "$@"\n')
+    program.chmod(0o755)
+    hub.environment["PATH"] += f"{os.pathsep}{hub.fake}"
+    hub.terminals = []
+    yield lambda config="": hub.configure(config, claude={}).start()
+    for process in hub.terminals:
+        with process:
+            process.kill()
+    hub.close()
+
+
+@pytest.fixture
+def hub(make_hub):
+    return make_hub()
+
+
+def test_the_command_becomes_the_agent_with_the_users_arguments_folder_and_status(hub):
+    (inside := hub.project / "src").mkdir()
+    terminal = Terminal(hub, "--title", "Mine", "--", "--json", "a b", "--thread", folder=inside)
+    assert terminal.started["arguments"][-3:] == ["--json", "a b", "--thread"]
+    assert terminal.started["folder"] == str(inside)
+    assert terminal.token not in " ".join(psutil.Process(terminal.process.pid).cmdline())
+    row = hub.external().row(terminal)
+    assert (row["title"], row["status"], row["terminal"]) == ("Mine", "idle", True)
+    assert (row["provider"], row["workspace"]) == ("claude", str(hub.project))
+    scratch = Path(terminal.started["variables"]["THREADPOST_COMPANION"]).parent
+    assert not [p for p in scratch.rglob("*.json") if terminal.token in p.read_text()]
+
+    assert terminal.exit(7) == 7
+
+    assert "closed" in hub.wait_for(terminal.id, "stopped")["reason"]
+    assert terminal.post("tools/list")[0] == 401
+    until(lambda: not is_running(terminal.companion.pid))
+    assert not scratch.exists()
+
+
+def test_a_signal_is_the_agents_own(hub):
+    terminal = Terminal(hub)
+    terminal.process.send_signal(signal.SIGHUP)
+    assert terminal.process.wait() == -signal.SIGHUP
+    hub.wait_for(terminal.id, "stopped")
+
+
+def test_one_ring_stands_for_all_mail_and_carries_none_of_it(hub):
+    terminal, sibling = Terminal(hub), hub.external("Impostor")
+    for text in ("one", "two", "three"):
+        sibling.send(terminal, f"secret {text}", notify=True)
+    (ring,) = terminal.rings(1)
+    assert ring.startswith("> Notice from Threadpost")
+    assert "secret" not in ring and "Impostor" not in ring
+    assert sibling.row(terminal)["status"] == "working"
+
+    assert terminal.prompt(ring) == ""
+    assert len(terminal.inbox()) == 3
+    assert hub.states(terminal.id) == ["delivered"] * 3 and sibling.inbox() == []
+    terminal.end_turn()
+
+    assert hub.states(terminal.id) == ["done"] * 3
+    assert "completed" in sibling.inbox()[0]["text"]
+    assert "operator" not in dict(hub.transcript(terminal.id))
+    assert terminal.rings() == [ring]
+    sibling.send(terminal, "four")
+    assert terminal.rings(2)[1] != ring
+
+
+def test_the_bell_backs_off_until_the_mail_is_fetched():
+    bell, rung_at = Doorbell(), []
+    bell.mail_is("1/0", waking=True)
+    for second in range(4000):
+        if bell.is_due(second):
+            bell.rung(second)
+            rung_at.append(second)
+    assert rung_at == [0, 20, 60, 140, 300, 620, 1260, 2160, 3060, 3960]
+    assert bell.unanswered
+    bell.mail_is("2/0", waking=True)
+    assert bell.is_due(4000) and not bell.unanswered
+
+
+def test_a_working_terminal_is_nudged_once_and_quiet_mail_rides_with_the_next_prompt(hub):
+    terminal, sibling = Terminal(hub), hub.external()
+    terminal.prompt("Work")
+    sibling.send(terminal)
+    nudge = json.loads(until(terminal.use_tool))["hookSpecificOutput"]
+    assert nudge["hookEventName"] == "PostToolUse" and "thread_inbox" in nudge["additionalContext"]
+    assert terminal.use_tool() == ""
+    terminal.inbox()
+    terminal.end_turn()
+
+    sibling.send(terminal, wake=False)
+    assert sibling.row(terminal)["status"] == "idle"
+    assert "thread_inbox" in until(lambda: terminal.prompt("More"))
+    assert terminal.rings() == []
+
+
+def test_hooks_make_its_status_title_and_transcript(hub):
+    terminal = Terminal(hub)
+    terminal.prompt("Fix the build\nIt fails.")
+    assert hub.wait_for(terminal.id, "working")["title"] == "Fix the build"
+    terminal.hook("PermissionRequest")
+    assert "in its terminal" in hub.wait_for(terminal.id, "waiting")["reason"]
+    terminal.use_tool(tool_response={"stdout": f"Makefile {terminal.token}"})
+    terminal.use_tool("mcp__threadpost__thread_read", tool_response="Another's transcript")
+    terminal.use_tool(agent_id="a-subagent")
+    terminal.end_turn("Fixed.")
+    assert hub.wait_for(terminal.id, "idle")["lastTurn"] == "completed"
+    assert hub.transcript(terminal.id) == [
+        ("operator", "Fix the build\nIt fails."),
+        ("tool", "ls\nMakefile [token]"),
+        ("tool", "ls"),
+        ("agent", "Fixed."),
+    ]
+
+
+def test_only_what_the_operator_typed_grants(hub):
+    terminal, other = Terminal(hub), hub.external()
+    other.send(terminal)
+    scheduled = f"Read #{other.id} later"
+    terminal.hook("PostToolUse", tool_name="CronCreate", tool_input={"prompt": scheduled})
+    terminal.inbox()
+    terminal.end_turn()
+    for prompt in (scheduled, f"<task-notification>#{other.id}</task-notification>"):
+        terminal.prompt(prompt)
+        terminal.end_turn()
+    assert terminal.attempt("thread_read", threadId=other.id) == "not_granted"
+
+    terminal.prompt(f"Read #{other.id}")
+
+    until(lambda: terminal.attempt("thread_read", threadId=other.id) == "ok")
+
+
+@pytest.mark.parametrize("limit", ["chatter_hops", "unattended_messages"])
+def test_terminals_that_keep_answering_each_other_are_held_until_the_operator_types(
+    make_hub, limit
+):
+    hub = make_hub(f"limits.{limit} = 3")
+    speaker, listener = Terminal(hub), Terminal(hub)
+    for rounds in range(10):
+        if speaker.send(listener)["state"] == "held":
+            break
+        listener.prompt(listener.rings(rounds // 2 + 1)[-1])
+        listener.inbox()
+        listener.end_turn()
+        speaker, listener = listener, speaker
+    assert limit in hub.row(listener.id)["reason"]
+
+    listener.prompt("Go on")
+
+    until(lambda: hub.states(listener.id)[-1] == "queued")
+
+
+def test_terminals_that_do_work_between_their_replies_are_not_held(make_hub):
+    hub = make_hub("limits.chatter_hops = 2")
+    speaker, listener = Terminal(hub), Terminal(hub)
+    for _ in range(6):
+        assert speaker.send(listener)["state"] == "queued"
+        listener.inbox()
+        listener.use_tool()
+        listener.end_turn()
+        speaker, listener = listener, speaker
+
+
+def test_a_turn_that_fails_or_is_cut_short_repeats_what_it_fetched(hub):
+    terminal, sibling = Terminal(hub), hub.external()
+    sibling.send(terminal)
+    terminal.prompt(terminal.rings(1)[0])
+    terminal.inbox()
+    terminal.hook("StopFailure", error="rate_limit")
+    assert "usage limit" in hub.wait_for(terminal.id, "blocked")["reason"]
+    assert hub.states(terminal.id) == ["queued"]
+
+    terminal.prompt(terminal.rings(2)[1])
+    assert "> Redelivered" in terminal.inbox()[0]["text"]
+    terminal.exit()
+
+    assert hub.wait_for(terminal.id, "stopped")["lastTurn"] == "interrupted"
+    assert hub.states(terminal.id) == ["queued"]
+
+
+def test_hooks_go_on_without_the_hub_which_hears_of_them_later(hub):
+    terminal, sibling = Terminal(hub), hub.external()
+    hub.kill()
+    assert terminal.prompt("Meanwhile") == terminal.use_tool() == ""
+    assert terminal.hook("Stop", last_assistant_message="Half a pair: \ud83d") == ""
+
+    hub.start()
+
+    until(lambda: hub.row(terminal.id).get("lastTurn") == "completed")
+    assert [text for _, text in hub.transcript(terminal.id)] == [
+        "Meanwhile",
+        "ls",
+        "Half a pair: ?",
+    ]
+    sibling.send(terminal)
+    terminal.rings(1)
+    assert len(terminal.inbox()) == 1
+
+
+def test_a_terminal_that_closed_while_the_hub_was_down_is_found_closed(hub):
+    terminal = Terminal(hub)
+    hub.kill()
+    terminal.exit()
+    terminal.companion.kill()
+    hub.start().wait_for(terminal.id, "stopped")
+
+
+def test_reason_tells_of_a_route_that_has_stopped_working(hub):
+    terminal, sibling = Terminal(hub), hub.external()
+    os.unlink(terminal.started["variables"]["CLAUDE_CODE_MESSAGING_SOCKET"])
+    sibling.send(terminal)
+    until(lambda: "cannot be rung" in sibling.row(terminal).get("reason", ""))
+    assert (sibling.row(terminal)["status"], hub.states(terminal.id)) == ("idle", ["queued"])
+    assert "thread_inbox" in terminal.prompt("Hello")
+
+    terminal.companion.kill()
+    assert terminal.use_tool() == ""
+    until(lambda: "lost touch" in sibling.row(terminal).get("reason", ""))
+    terminal.exit()
+    hub.wait_for(terminal.id, "stopped")
+
+
+def test_reason_tells_of_a_hub_that_has_moved(hub):
+    terminal = Terminal(hub)
+    hub.shutdown()
+    (hub.home.path / "port").unlink()
+    hub.start()
+    until(lambda: "another port" in hub.row(terminal.id).get("reason", ""))
+
+
+def test_a_closed_terminal_keeps_its_mail_and_conversation_until_it_is_headless(hub):
+    (inside := hub.project / "src").mkdir()
+    first, sibling = Terminal(hub, "--title", "Mine", folder=inside), hub.external()
+    first.prompt("Hello")
+    first.end_turn()
+    assert "open" in hub.run("set", "Mine", "--headless").stderr
+    assert sibling.attempt("thread_archive", threadId=first.id) == "busy"
+    first.exit()
+    sibling.send(first, "While closed")
+
+    second = Terminal(hub, "--thread", "Mine")
+
+    assert (second.id, second.session) == (first.id, first.session)
+    assert second.started["folder"] == str(inside)
+    second.rings(1)
+    assert not hub.events(first.id, "start")
+    second.exit()
+
+    assert "terminal" not in hub.cli("set", "Mine", "--headless")
+    assert "While closed" in hub.prompts(first.id, 1)[0]
+
+
+def test_a_borrowed_conversation_is_never_in_two_processes(hub):
+    thread = hub.new(do(["wait", "gate"]), provider="claude", model="small")
+    hub.prompts(thread, 1)
+    assert "is working" in hub.run("run", "claude", "--thread", thread).stderr
+    hub.open_gate("gate")
+    hub.wait_for(thread, "idle")
+    (agent,) = hub.events(thread, "start")
+
+    terminal = Terminal(hub, "--thread", thread)
+
+    assert not is_running(agent["pid"])
+    assert terminal.started["arguments"][-2:] == ["--model", "small"]
+    assert "is open" in hub.run("run", "claude", "--thread", thread).stderr
+    hub.send(thread, "Later")
+    terminal.rings(1)
+    assert len(hub.events(thread, "start")) == 1
+
+    terminal.exit()
+
+    assert hub.prompts(thread, 2)[1] == "Later"
+    assert "terminal" not in hub.wait_for(thread, "idle")
+
+
+def test_a_conversation_that_was_resumed_by_hand_is_kept_from_the_hub(hub):
+    thread = hub.new("Hello", provider="claude")
+    hub.wait_for(thread, "idle")
+    borrower = Terminal(hub, "--thread", thread)
+    borrower.exit()
+    hub.wait_for(thread, "stopped")
+    hub.send(thread, "Again")
+    hub.wait_for(thread, "idle")
+
+    terminal = Terminal(hub, "--", "--resume", borrower.session)
+
+    hub.wait_for(thread, "stopped")
+    hub.send(thread, "Later")
+    assert terminal.id in hub.wait_for(thread, "blocked")["reason"]
+    terminal.hook("SessionStart", source="clear")
+    assert hub.prompts(thread, 3)[2] == "Later"
+
+
+def test_a_terminals_child_runs_the_same_agent_under_the_hub(make_hub):
+    hub = make_hub('default_permissions = "allow"')
+    child = Terminal(hub).call("thread_create", message="Help")["threadId"]
+    row = hub.wait_for(child, "idle")
+    assert (row["provider"], row["permissions"], row.get("terminal")) == ("claude", "allow", None)
+
+
+def test_what_cannot_be_opened_is_refused_in_words_and_makes_no_thread(hub):
+    other, external = hub.new(title="Other"), hub.external().id
+    (hub.fake / "opencode").symlink_to("claude")
+    cases = {
+        "Choose from": (["vim"], {}),
+        "not on your PATH": (["codex"], {}),
+        "No thread": (["claude", "--thread", "Nobody"], {}),
+        "not of claude": (["claude", "--thread", other], {}),
+        "is external": (["claude", "--thread", external], {}),
+        "operator's command": (["claude"], {"THREADPOST_THREAD": other}),
+        "OPENCODE_CONFIG_CONTENT": (["opencode"], {"OPENCODE_CONFIG_CONTENT": "{"}),
+    }
+    for words, (arguments, variables) in cases.items():
+        done = hub.run("run", *arguments, env=variables)
+        assert done.returncode == 1 and words in done.stderr, done
+    assert len(hub.call("list_threads")) == 2
+    with pytest.raises(Refused, match="is external"):
+        hub.call("set", thread=external, headless=True, title="Changed")
+    assert hub.row(external)["title"] == "External"
+
+
+def test_an_overlay_shows_the_users_files_and_hands_back_only_what_was_saved(tmp_path):
+    real, stand_in = tmp_path / "real", tmp_path / "stand-in"
+    for path in (real / "set/theirs", real / "set/replaced", stand_in / "set/ours"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(path.name)
+    overlay = Overlay(real, stand_in)
+    assert (stand_in / "set/theirs").read_text() == "theirs"
+    (stand_in / "saved").write_text("new")
+    (stand_in / "saved").rename(stand_in / "set/replaced")
+    (stand_in / "login").mkdir()
+    (stand_in / "login/key").write_text("key")
+
+    overlay.hand_back()
+
+    files = {str(p.relative_to(real)): p.read_text() for p in real.rglob("*") if p.is_file()}
+    assert files == {"set/theirs": "theirs", "set/replaced": "new", "login/key": "key"}
