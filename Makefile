@@ -14,6 +14,7 @@ test: setup  ## Run the tests. Those that need the real agents are skipped until
 
 torture: setup  ## Run the tests of the promises at full length, in about a quarter of an hour.
 	THREADPOST_TEST_LONG=1 $(PYTEST) tests/promises $(ARGS)
+	$(PYTEST) tests/testkit/test_workload.py --sim-seeds 5000
 
 lint: setup  ## Check style, types and the layers.
 	$(BIN)/ruff check .

@@ -1,33 +1,42 @@
 """A thread actor's reports, on their way to the supervisor: in order, and never dropped."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from threadpost.actors.runtime import Runtime
-from threadpost.domain.reports import Report, Wrote
+from threadpost.domain.reports import Report, Stopped, Wrote
+
+# Sends reports until they are committed, and then calls back.
+Send = Callable[[list[Report], Callable[[], None]], None]
 
 
 class Outbox:
     """One batch is under way at a time, so a failed commit cannot let a later report overtake."""
 
-    def __init__(self, runtime: Runtime, send: Callable[[list[Report]], Awaitable[None]]) -> None:
+    def __init__(self, runtime: Runtime, send: Send, on_stopped: Callable[[], None]) -> None:
+        """`on_stopped` is called once the last report, `Stopped`, is committed."""
         self._runtime = runtime
         self._send = send
+        self._on_stopped = on_stopped
         self._waiting: dict[object, Report] = {}
-        self._sender: asyncio.Task[None] | None = None
+        self._under_way: list[Report] = []
 
-    def put(self, report: Report) -> None:
+    def put(self, report: Report, *, at_once: bool = False) -> None:
+        """Unless `at_once`, it waits a pass of the loop for reports that come with it."""
+        if not (at_once or self._waiting):
+            self._runtime.loop.call_soon(self._send_waiting)
         # A newer text for an entry replaces one that has not left yet.
         self._waiting[report.entry if isinstance(report, Wrote) else object()] = report
-        if self._sender is None:
-            self._sender = self._runtime.spawn(self._send_all())
+        if at_once:
+            self._send_waiting()
 
-    async def emptied(self) -> None:
-        if self._sender:
-            await asyncio.shield(self._sender)
+    def _send_waiting(self) -> None:
+        if self._waiting and not self._under_way:
+            self._under_way, self._waiting = list(self._waiting.values()), {}
+            self._send(self._under_way, self._committed)
 
-    async def _send_all(self) -> None:
-        while self._waiting:
-            reports, self._waiting = list(self._waiting.values()), {}
-            await self._send(reports)
-        self._sender = None
+    def _committed(self) -> None:
+        last, self._under_way = self._under_way[-1], []
+        if isinstance(last, Stopped):
+            self._on_stopped()
+        else:
+            self._send_waiting()

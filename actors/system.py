@@ -21,6 +21,7 @@ from threadpost.domain.config import Config
 from threadpost.domain.decision import Change, Decision, Setting
 from threadpost.domain.effects import Effect, Rest, SetToken, StartAgent
 from threadpost.domain.refusals import Refused
+from threadpost.domain.reports import Report
 from threadpost.domain.rules import progress, winding_down
 from threadpost.domain.views import Json
 from threadpost.domain.world import World
@@ -137,17 +138,19 @@ class ActorSystem:
             self.runtime, state, self._setting, self._journal, self._act, self.supervisor.restart
         )
 
-    async def _insist(self, rule: Callable[..., Any], *args: object) -> None:
+    def _insist(
+        self, command: Command, then: Callable[[], object] = lambda: None, seconds: float = 0.05
+    ) -> None:
         """For the hub's own commands, which have no caller to try again."""
-        seconds = 0.05
-        while True:
-            try:
-                await self.decide(rule, *args)
-            except Refused:
-                await asyncio.sleep(seconds)
-                seconds = min(seconds * 2, _LONGEST_RETRY_SECONDS)
+
+        def answered(answer: asyncio.Future[Any]) -> None:
+            if answer.exception():
+                longer = min(seconds * 2, _LONGEST_RETRY_SECONDS)
+                self.runtime.later(seconds, partial(self._insist, command, then, longer))
             else:
-                return
+                then()
+
+        self.supervisor.ask(command).add_done_callback(answered)
 
     def _act(self, change: Change) -> None:
         if self.runtime.halted:
@@ -176,10 +179,13 @@ class ActorSystem:
 
     def _end_rest(self, thread: str) -> None:
         del self._rests[thread]
-        self.runtime.spawn(self._insist(progress.rested, thread))
+        self._insist(Command(progress.rested, (thread,)))
 
     def _start_thread_actor(self, start: StartAgent) -> None:
-        def on_gone() -> None:
+        def report(reports: list[Report], then: Callable[[], None]) -> None:
+            self._insist(Command(progress.take_reports, (start.thread, reports)), then)
+
+        def on_stopped() -> None:
             if self._threads.get(start.thread) is actor:
                 del self._threads[start.thread]
             self._runs -= 1
@@ -188,8 +194,8 @@ class ActorSystem:
 
         credential = self.credentials.find(start.token)
         assert credential
-        outbox = Outbox(self.runtime, partial(self._insist, progress.take_reports, start.thread))
-        actor = ThreadActor.start(self._around, start, credential.contacted, outbox, on_gone)
+        outbox = Outbox(self.runtime, report, on_stopped)
+        actor = ThreadActor.start(self._around, start, credential.contacted, outbox)
         self._threads[start.thread] = actor
         self._runs += 1
         self._no_runs.clear()

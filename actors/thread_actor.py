@@ -6,7 +6,7 @@ the supervisor starts the next one from the journal when there is mail.
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
@@ -65,14 +65,12 @@ class ThreadActor(LoopActor):
         start: StartAgent,
         contacted: asyncio.Event,
         outbox: Outbox,
-        on_gone: Callable[[], None],
     ) -> None:
         super().__init__(around.runtime)
         self._around = around
         self._start = start
         self._contacted = contacted
         self._outbox = outbox
-        self._on_gone = on_gone
         self._recorder = Recorder(around.runtime, around.setting.world, outbox.put)
         self._agent: Agent | None = None
         self._tasks: dict[asyncio.Task[Any], None] = {}
@@ -92,11 +90,8 @@ class ThreadActor(LoopActor):
                 self._in_turn = True
                 self._clear_deadline()
                 self._begin(self._run_turn(message))
-            case Ready() | TurnEnded():
-                self._in_turn = False
-                self._recorder.end_turn()
-                self._outbox.put(message)
-                self._set_deadline(self._around.setting.config.limits.idle_seconds, Idled())
+            case Ready():
+                self._become_idle(message)
             case Steer() if self._in_turn:
                 self._steering = self._begin(self._steer(message))
             case CancelTurn() if self._in_turn and self._agent:
@@ -191,7 +186,7 @@ class ThreadActor(LoopActor):
         self._agent = self._around.providers.agent(start.provider, launch)
         return await self._agent.start()
 
-    async def _run_turn(self, turn: RunTurn) -> TurnEnded:
+    async def _run_turn(self, turn: RunTurn) -> None:
         assert self._agent
         ended = await self._agent.run(turn)
         self._in_turn = False  # From here on, a steer is too late and is not passed on.
@@ -199,7 +194,14 @@ class ThreadActor(LoopActor):
             await asyncio.wait([steering], timeout=STEER_ANSWER_SECONDS)
             if steering.cancel():
                 await asyncio.wait([steering])
-        return ended
+        # A trip through the inbox would miss the commit that the turn's own sends share.
+        if self.actor_ref.is_alive():
+            self._become_idle(ended)
+
+    def _become_idle(self, report: Ready | TurnEnded) -> None:
+        self._recorder.end_turn()
+        self._outbox.put(report, at_once=True)
+        self._set_deadline(self._around.setting.config.limits.idle_seconds, Idled())
 
     async def _steer(self, steer: Steer) -> None:
         assert self._agent
@@ -219,13 +221,9 @@ class ThreadActor(LoopActor):
             self._deadline.cancel()
 
     def _end(self, fault: Fault | None) -> None:
-        unhandled = [envelope.message for envelope in self.discard()]
+        self.discard()
         self._clear_deadline()
         self._recorder.flush()
-        # A turn that ended just before its agent did is not to be run again.
-        for message in unhandled:
-            if isinstance(message, TurnEnded):
-                self._outbox.put(message)
         self.runtime.spawn(self._close(fault))
 
     async def _close(self, fault: Fault | None) -> None:
@@ -243,8 +241,6 @@ class ThreadActor(LoopActor):
             log.info("%s: %s", self._start.thread, fault.reason)
             fault = replace(fault, detail=_for_the_record(fault.detail))
         self._outbox.put(Stopped(fault))
-        await self._outbox.emptied()
-        self._on_gone()
 
 
 def _for_the_record(text: str) -> str:

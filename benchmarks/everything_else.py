@@ -39,7 +39,7 @@ def timings(hub: Hub, large: bool) -> dict[str, float]:
     me, deep = hub.external("Me"), hub.external("Deep")
     agent = hub.new(do(*[["say", "Next."], ["shell"]] * (entries // 2)), title="Agent")
     hub.wait_for(agent, "idle")
-    spare = [hub.new(worktree=True) for _ in range(worktrees)][0]
+    spare, *_ = (hub.new(worktree=True) for _ in range(worktrees))
     for _ in range(queued):
         me.send(deep, text)
     hub.call("grant", reader=me.id, thread=agent)
