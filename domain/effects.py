@@ -16,6 +16,7 @@ class StartAgent:
     place: Place
     conversation: str | None
     token: str = field(repr=False)
+    permissions: Permissions = "ask"
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ class Profile:
     command: tuple[str, ...]
     package: str = ""  # The pinned npm package.
     env: Mapping[str, str] = field(default_factory=dict)
+    env_to_ask: Mapping[str, str] = field(default_factory=dict)  # Only under `ask`.
     session_meta: Mapping[str, Any] = field(default_factory=dict)
     modes: Mapping[Permissions, str] = field(default_factory=dict)
     lists_tools_at_start: bool = False
@@ -62,8 +63,11 @@ BUILT_IN: dict[str, Profile] = {
     "opencode": Profile(
         command=("opencode", "acp"),
         package="opencode-ai@1.19.5",
-        # It asks for nothing unless told to. The last rule that matches wins.
-        env={"OPENCODE_PERMISSION": json.dumps({"*": "ask", "threadpost_thread_*": "allow"})},
+        # It asks for nothing unless told to. The last rule that matches wins, so this also makes a
+        # request of what the user's own rules deny, which `allow` would then grant.
+        env_to_ask={
+            "OPENCODE_PERMISSION": json.dumps({"*": "ask", "threadpost_thread_*": "allow"})
+        },
         lists_tools_at_start=True,
         login="run `opencode auth login`",
     ),

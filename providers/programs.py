@@ -64,7 +64,8 @@ def programs(config: Config, home: Path, environment: Mapping[str, str]) -> dict
             # What stands in for a built-in agent may ask for our tools only once it is prompted.
             command = tuple(given.command)
             profile = replace(profile, command=command, package="", lists_tools_at_start=False)
-        profiles[name] = replace(profile, env={**profile.env, **given.env})
+        to_ask = {key: value for key, value in profile.env_to_ask.items() if key not in given.env}
+        profiles[name] = replace(profile, env={**profile.env, **given.env}, env_to_ask=to_ask)
     return {
         name: Program(name, profile, {**environment, **profile.env}, home)
         for name, profile in profiles.items()

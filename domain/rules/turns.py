@@ -86,7 +86,8 @@ def should_give_way(d: Decision, thread: Thread) -> bool:
 def _start_agent(d: Decision, thread: Thread) -> None:
     thread.phase = "starting"
     token = d.new_token(thread)
-    d.then(StartAgent(thread.id, thread.provider, thread.agent_place, thread.conversation, token))
+    place, conversation = thread.agent_place, thread.conversation
+    d.then(StartAgent(thread.id, thread.provider, place, conversation, token, thread.permissions))
 
 
 def stop_agent(d: Decision, thread: Thread) -> None:

@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.envelope import Letter
+from threadpost.domain.records import Permissions
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.providers.acp.host import Host
 from threadpost.providers.git import REPOSITORY_VARIABLES
@@ -38,6 +40,7 @@ class AcpAgent:
         self._program = program
         self._host = host
         self._launch = launch
+        self._permissions: Permissions = getattr(launch, "permissions", "ask")
         self._process: AgentProcess | None = None
         self._session: Session | None = None
 
@@ -55,9 +58,12 @@ class AcpAgent:
             reason = f"Its agent did not start in {host.start_seconds:g} s (limits.start_seconds)."
             raise AgentFault(Fault("failed", reason, process.last_errors)) from None
         await session.wait_for_tools()
+        self._launch = replace(launch, conversation=ready.conversation)
         return ready
 
     async def run(self, turn: RunTurn) -> TurnEnded:
+        if self._program.profile.env_to_ask and turn.permissions != self._permissions:
+            await self._start_again(turn.permissions)
         assert self._session
         return await self._session.run(turn)
 
@@ -77,10 +83,19 @@ class AcpAgent:
             if self._process:
                 await self._process.end()
 
+    async def _start_again(self, permissions: Permissions) -> None:
+        """An agent reads its environment only at its start."""
+        await self.close()
+        self._permissions = permissions
+        if (await self.start()).forgot:
+            raise AgentFault(Fault("interrupted", "Its agent lost the conversation on a restart."))
+
     async def _spawn(self) -> AgentProcess:
         program, launch = self._program, self._launch
         unwanted = {"THREADPOST_TOKEN", *REPOSITORY_VARIABLES}
         environment = {k: v for k, v in program.environment.items() if k not in unwanted}
+        if self._permissions == "ask":
+            environment |= program.profile.env_to_ask
         environment["THREADPOST_THREAD"] = launch.thread
         try:
             return await self._host.processes.start(

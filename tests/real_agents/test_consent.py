@@ -1,5 +1,7 @@
 """Under `ask`, each real agent waits for the operator before it changes anything."""
 
+import json
+
 import pytest
 
 from real_agents.model import say, shell
@@ -39,7 +41,19 @@ def test_codex_changes_nothing_unless_it_asks(hub, model):
     assert not (hub.project / "unasked").exists()
 
 
-def test_under_allow_nothing_waits_for_the_operator(hub, model, agent):
+def test_allow_asks_nothing_and_a_change_to_ask_holds_from_the_next_turn(hub, model, agent):
     thread = hub.new(model.cue(touch("allowed")), provider=agent, permissions="allow")
     hub.wait_for(thread, "idle")
     assert (hub.project / "allowed").exists()
+    hub.call("set", thread=thread, permissions="ask")
+    hub.send(thread, model.cue(touch("asked")))
+    assert "touch asked" in hub.wait_for_pending()["summary"]
+
+
+def test_allow_does_not_grant_what_the_users_own_opencode_rules_deny(hub, model):
+    config = hub.user / ".config/opencode/opencode.json"
+    rules = {"permission": {"bash": {"touch denied": "deny"}}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | rules))
+    work = model.cue(touch("denied"), touch("allowed"))
+    hub.wait_for(hub.new(work, provider="opencode", permissions="allow"), "idle")
+    assert (hub.project / "allowed").exists() and not (hub.project / "denied").exists()
