@@ -17,6 +17,9 @@ def _insert(table: str, names: tuple[str, ...], verb: str = "INSERT") -> str:
 
 
 _PUT_THREAD = _insert("threads", columns.THREAD, "REPLACE")
+# A message or a turn changes only these, and rewriting all of a thread's row costs far more.
+_BUSY = ("updated_at", "rank", "sequence", "handed_out", "phase", "steering", "hops")
+_UPDATE_THREAD = f"UPDATE threads SET {', '.join(f'{name} = ?' for name in _BUSY)} WHERE id = ?"
 _PUT_PROJECT = _insert("projects", ("id", "unattended"), "REPLACE")
 _PUT_MESSAGE = _insert("messages", columns.MESSAGE)
 _PUT_DELIVERY = _insert("mailbox", ("number", *columns.DELIVERY), "REPLACE")
@@ -43,6 +46,8 @@ _PURGE = (
 )
 
 _thread_row = attrgetter(*columns.THREAD)
+_busy_part = attrgetter(*_BUSY, "id")
+_quiet_part = attrgetter(*(name for name in columns.THREAD if name not in _BUSY))
 _message_row = attrgetter(*columns.MESSAGE)
 _delivery_row = attrgetter("number", *columns.DELIVERY)
 _entry_row = attrgetter(*columns.ENTRY)
@@ -51,7 +56,10 @@ _request_row = attrgetter(*columns.REQUEST)
 
 
 class Batch:
-    def __init__(self) -> None:
+    def __init__(self, quiet_parts: dict[str, Row]) -> None:
+        """`quiet_parts` is what earlier batches wrote of each thread. Empty it if one fails."""
+        self._quiet_parts = quiet_parts
+        self._rewritten: set[str] = set()
         # The last statement for each record, by its table and key.
         self._writes: dict[Row, tuple[str, Row]] = {}
         self._purged: list[Row] = []
@@ -63,7 +71,13 @@ class Batch:
         """Copy the rows now: the records change on while this batch waits for the disk."""
         writes = self._writes
         for thread in change.threads.values():
-            writes["thread", thread.id] = _PUT_THREAD, _thread_row(thread)
+            quiet = _quiet_part(thread)
+            if thread.id in self._rewritten or quiet != self._quiet_parts.get(thread.id):
+                self._quiet_parts[thread.id] = quiet
+                self._rewritten.add(thread.id)
+                writes["thread", thread.id] = _PUT_THREAD, _thread_row(thread)
+            else:
+                writes["thread", thread.id] = _UPDATE_THREAD, _busy_part(thread)
         for project in change.projects:
             writes["project", project.id] = _PUT_PROJECT, (project.id, project.unattended)
         for message in change.accepted:
@@ -87,6 +101,7 @@ class Batch:
         for request in change.requests:
             writes["request", request.sender, request.id] = _PUT_REQUEST, _request_row(request)
         for purged in change.purged:
+            self._quiet_parts.pop(purged, None)
             self._purged.append((purged,))
 
     def commit(self, connection: sqlite3.Connection) -> None:

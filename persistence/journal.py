@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from threadpost.domain.decision import Change
 from threadpost.domain.refusals import Refused
-from threadpost.persistence.batch import Batch
+from threadpost.persistence.batch import Batch, Row
 from threadpost.persistence.executor import Executor
 
 P = ParamSpec("P")
@@ -28,7 +28,8 @@ class Journal:
         """`on_failure` must stop all deciding at once: the state is then ahead of the disk."""
         self._executor = executor
         self._on_failure = on_failure
-        self._batch = Batch()
+        self._quiet_parts: dict[str, Row] = {}
+        self._batch = Batch(self._quiet_parts)
         self._outcomes: list[Outcome] = []
         self._reads: list[tuple[Query, asyncio.Future[Any]]] = []
         self._committing = False
@@ -80,7 +81,7 @@ class Journal:
 
     async def _commit(self) -> None:
         batch, outcomes = self._batch, self._outcomes
-        self._batch, self._outcomes = Batch(), []
+        self._batch, self._outcomes = Batch(self._quiet_parts), []
         refusal = None
         if batch:
             self._committing = True
@@ -91,7 +92,8 @@ class Journal:
                 refusal = _unavailable("written", error)
                 # What was decided meanwhile stands on what has just been lost.
                 outcomes += self._outcomes
-                self._batch, self._outcomes = Batch(), []
+                self._quiet_parts.clear()
+                self._batch, self._outcomes = Batch(self._quiet_parts), []
                 self._on_failure()
             self._committing = False
         for outcome in outcomes:
