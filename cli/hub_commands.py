@@ -133,7 +133,8 @@ def doctor() -> int:
 def demo() -> None:
     """Watch a team of scripted agents at work.
 
-    An architect creates two developers, they report back, and it archives them. The processes,
+    An architect creates two developers, they report back, and it archives them. On a terminal this
+    opens the console, with a proposal for you to approve, and runs until Ctrl-C. The processes,
     ACP, MCP and SQLite are real. It needs no account, and leaves nothing behind.
     """
     from threadpost.cli.demo import run

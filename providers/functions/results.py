@@ -48,6 +48,7 @@ class Row(Result):
     last_turn: TurnEnd | None
     created_by: str | None
     failed: int | None
+    terminal: bool | None
     your_last_message: MessageState | None
     # Only the operator sees these.
     project: str | None
