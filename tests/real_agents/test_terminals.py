@@ -105,7 +105,8 @@ def test_gemini_gets_its_mail_on_its_next_turn(hub, model, run, sibling):
 def test_a_working_terminal_is_nudged_at_its_next_tool_call(hub, model, run, sibling, agent):
     terminal, thread = in_conversation(hub, run, agent)
     first, second = Pause(), Pause()
-    terminal.enter(model.cue(first, shell("ls"), shell("pwd"), second))
+    # Several calls, since the news of the mail and the first of them race.
+    terminal.enter(model.cue(first, *[shell(f"echo {n}") for n in range(4)], second))
     first.wait_until_reached()
     hub.wait_for(thread, "working")
     sibling.send(thread, "While you work")

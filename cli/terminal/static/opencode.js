@@ -127,6 +127,7 @@ async function tui(api) {
   const bell = net.createServer((socket) => {
     socket.on("error", () => {});
     socket.once("data", (text) => {
+      lookAtTheScreen();
       prompt(String(text)).then(
         () => socket.end("rung"),
         () => socket.end(),
