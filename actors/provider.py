@@ -7,7 +7,7 @@ from typing import Protocol
 from threadpost.domain.decision import Catalog
 from threadpost.domain.effects import RunTurn, Verdict
 from threadpost.domain.envelope import Letter
-from threadpost.domain.records import Place
+from threadpost.domain.records import Permissions, Place
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.domain.rules.creation import Site
 
@@ -49,6 +49,7 @@ class Launch:
     conversation: str | None
     listener: Listener
     contacted: asyncio.Event  # Set once a client with this token has listed or called our tools.
+    permissions: Permissions
     token: str = field(repr=False)
 
 

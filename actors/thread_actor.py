@@ -181,6 +181,7 @@ class ThreadActor(LoopActor):
             start.conversation,
             self,
             self._contacted,
+            start.permissions,
             start.token,
         )
         self._agent = self._around.providers.agent(start.provider, launch)

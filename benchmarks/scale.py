@@ -28,6 +28,7 @@ def fill(hub: Hub, threads: int, messages: int) -> list[McpClient]:
     ids = [client.id for client in clients] + [
         f"thread_{n * 7919 % 100_003}" for n in range(3, threads)
     ]
+    key = columns.project_key(str(hub.project / ".git"))
     names = columns.listed(columns.THREAD)
     copied = ", ".join({"id": "?", "token_hash": "NULL"}.get(it, it) for it in columns.THREAD)
     with closing(sqlite3.connect(hub.home.journal)) as journal, journal:
@@ -35,8 +36,8 @@ def fill(hub: Hub, threads: int, messages: int) -> list[McpClient]:
         journal.executemany(copy, [(thread, ids[0]) for thread in ids[3:]])
         journal.execute("UPDATE threads SET sequence = ?1, handed_out = ?1", [messages // threads])
         journal.executemany(
-            f"INSERT INTO messages ({columns.listed(columns.MESSAGE)})"
-            " VALUES (?, ?, ?, ?, ?, ?, 1, ?)",
+            f"INSERT INTO messages ({columns.listed(columns.MESSAGE)}, project_key)"
+            f" VALUES (?, ?, ?, ?, ?, ?, 1, ?, {key})",
             (
                 (
                     n + 1,

@@ -117,7 +117,8 @@ def threads(rows: list[Json]) -> str:
 
 
 def _cells(row: Json) -> list[str]:
-    agent = f"{row['provider']} ({row['model']})" if "model" in row else row["provider"]
+    more = "terminal" if "terminal" in row else row.get("model")
+    agent = f"{row['provider']} ({more})" if more else row["provider"]
     return [
         row["threadId"],
         bold(row["title"]),

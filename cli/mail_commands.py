@@ -24,10 +24,15 @@ def send(thread: str, message: str) -> None:
       threadpost send Lead -- "--force is fine"
     """
     text = message_text(message)
-    receipt = hub().call("send", thread=thread, message=text, folder=here())
-    lines = [f"Sent to {receipt['threadId']} as message {receipt['sequence']}."]
-    lines += [f"It may now read {granted}." for granted in receipt.get("granted", [])]
-    show(receipt, lambda: "\n".join(lines))
+    client = hub()
+    receipt = client.call("send", thread=thread, message=text, folder=here())
+
+    def for_people() -> str:
+        row = client.call("show", thread=receipt["threadId"])
+        granted = [f"It may now read {it}." for it in receipt.get("granted", [])]
+        return "\n".join([f"Sent to {display.name_of(row)}.", *granted, *display.notes(row)])
+
+    show(receipt, for_people)
 
 
 @command("read")

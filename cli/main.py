@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and the one place where a failure is shown."""
 
+import io
 import os
 import sys
 from typing import NoReturn
@@ -68,6 +69,8 @@ def threadpost(context: click.Context) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Agents write characters that a locale may lack.
     try:
         sys.exit(threadpost(prog_name="threadpost", standalone_mode=False))
     except Refused as refusal:

@@ -45,6 +45,7 @@ class OperatorApi:
         self._url = url
         self._secret = secret.encode()
         self._closing = closing
+        self._arguments = cache(_arguments)
         self._serve = RequestBodyLimitMiddleware(self._respond, REQUEST_BYTES)
         self._commands: dict[str, Handler] = {
             name: getattr(core.operator, name) for name in vars(Operator) if name[0] != "_"
@@ -89,7 +90,7 @@ class OperatorApi:
             given = from_json(await request.body() or b"{}")
         except ValueError as error:
             raise Refused("invalid", f"The request is not valid JSON in UTF-8: {error}.") from None
-        return await handler(**dict(_arguments(handler).parse(given)))
+        return await handler(**dict(self._arguments(handler).parse(given)))
 
     async def _status(self) -> Json:
         return {"url": self._url, "pid": os.getpid(), "version": VERSION}
@@ -113,7 +114,6 @@ def _command(scope: Scope) -> str:
     return str(scope["path"].removeprefix("/api/"))
 
 
-@cache
 def _arguments(handler: Handler) -> type[Input]:
     """A strict model of a handler's parameters, so that its signature is the only definition."""
     fields: dict[str, Any] = {

@@ -21,7 +21,7 @@ _PUT_THREAD = _insert("threads", columns.THREAD, "REPLACE")
 _BUSY = ("updated_at", "rank", "sequence", "handed_out", "phase", "steering", "hops")
 _UPDATE_THREAD = f"UPDATE threads SET {', '.join(f'{name} = ?' for name in _BUSY)} WHERE id = ?"
 _PUT_PROJECT = _insert("projects", ("id", "unattended"), "REPLACE")
-_PUT_MESSAGE = _insert("messages", columns.MESSAGE)
+_PUT_MESSAGE = _insert("messages", (*columns.MESSAGE, "project_key"))
 _PUT_DELIVERY = _insert("mailbox", ("number", *columns.DELIVERY), "REPLACE")
 _DROP_DELIVERY = "DELETE FROM mailbox WHERE number = ?"
 _PUT_LAST_SENT = _insert("last_sent", ("thread", "sender", "number"), "REPLACE")
@@ -81,7 +81,8 @@ class Batch:
         for project in change.projects:
             writes["project", project.id] = _PUT_PROJECT, (project.id, project.unattended)
         for message in change.accepted:
-            writes["message", message.number] = _PUT_MESSAGE, _message_row(message)
+            key = columns.project_key(change.threads[message.thread].project)
+            writes["message", message.number] = _PUT_MESSAGE, (*_message_row(message), key)
             if message.sender not in NOT_THREADS:
                 pair = message.thread, message.sender
                 writes["last_sent", pair] = _PUT_LAST_SENT, (*pair, message.number)

@@ -1,5 +1,6 @@
 """Which of a record's fields stand in which table."""
 
+import zlib
 from dataclasses import fields
 from typing import Any
 
@@ -23,3 +24,8 @@ DELIVERY = _stored(Message)[_FIRST_CHANGING:]
 
 def listed(columns: tuple[str, ...]) -> str:
     return ", ".join(columns)
+
+
+def project_key(project: str) -> int:
+    """It only narrows a search: two projects may have the same."""
+    return zlib.crc32(project.encode())

@@ -18,6 +18,11 @@ MAIL = (
     " FROM messages LEFT JOIN mailbox USING (number)"
 )
 
+# The plus keeps SQLite on the order of acceptance, where it would sort for every page.
+_IN_PROJECT = (
+    f"{MAIL} WHERE project_key = ? AND +thread IN (SELECT id FROM threads WHERE project = ?)"
+)
+
 PAGE_CHARS = 1_000_000
 
 
@@ -76,12 +81,9 @@ def done_mail(
 def mail_in_project(
     connection: sqlite3.Connection, project: str, after_number: int, limit: int
 ) -> list[Message]:
-    # The plus keeps SQLite on the order of acceptance, where it would sort for every page.
-    query = (
-        f"{MAIL} WHERE number > ? AND +thread IN (SELECT id FROM threads WHERE project = ?)"
-        " ORDER BY number LIMIT ?"
-    )
-    with closing(connection.execute(query, (after_number, project, limit))) as rows:
+    query = f"{_IN_PROJECT} AND number > ? ORDER BY number LIMIT ?"
+    given = (columns.project_key(project), project, after_number, limit)
+    with closing(connection.execute(query, given)) as rows:
         return _page(rows)
 
 
@@ -90,10 +92,11 @@ def conversation(
 ) -> list[Message]:
     """A project's mail, or that to and from one party in it, newest first."""
     query = (
-        f"{MAIL} WHERE number < ?1 AND +thread IN (SELECT id FROM threads WHERE project = ?2)"
-        " AND (?3 IS NULL OR ?3 IN (+thread, sender)) ORDER BY number DESC LIMIT ?4"
+        f"{_IN_PROJECT} AND number < ?3 AND (?4 IS NULL OR ?4 IN (+thread, sender))"
+        " ORDER BY number DESC LIMIT ?5"
     )
-    with closing(connection.execute(query, (before_number, project, party, limit))) as rows:
+    given = (columns.project_key(project), project, before_number, party, limit)
+    with closing(connection.execute(query, given)) as rows:
         return _page(rows)
 
 

@@ -57,9 +57,11 @@ CREATE TABLE messages (
     sender TEXT NOT NULL,
     wake INTEGER NOT NULL,
     created_at REAL NOT NULL,
+    project_key INTEGER NOT NULL,  -- A checksum of the project's path, which is too long to repeat.
     text TEXT NOT NULL,
     UNIQUE (thread, sequence)
 );
+CREATE INDEX messages_by_project ON messages (project_key);
 
 CREATE TABLE mailbox (
     number INTEGER PRIMARY KEY,

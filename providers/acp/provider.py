@@ -40,7 +40,7 @@ class AcpAgent:
         self._program = program
         self._host = host
         self._launch = launch
-        self._permissions: Permissions = getattr(launch, "permissions", "ask")
+        self._permissions: Permissions = launch.permissions
         self._process: AgentProcess | None = None
         self._session: Session | None = None
 
