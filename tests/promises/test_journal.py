@@ -8,7 +8,6 @@ import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import psutil
 import pytest
@@ -21,8 +20,6 @@ from threadpost.domain.config import Config
 from threadpost.domain.refusals import Refused
 from threadpost.hub.hub import running
 from threadpost.persistence import schema
-
-JOURNALS = Path(__file__).parents[1] / "journals"
 
 
 def sql(path, statement):
