@@ -9,9 +9,10 @@ from collections.abc import Callable
 import uvloop
 
 from threadpost.domain.version import VERSION
+from threadpost.hub.change_log import log_change
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
-from threadpost.hub.log import log_change, log_to
+from threadpost.hub.log import log_to
 from threadpost.hub.server import serving
 
 log = logging.getLogger(__name__)

@@ -7,9 +7,12 @@ import pytest
 from support.mcp_client import post
 from threadpost.hub.operator import Operator
 
-API = [
-    f"/api/{name}" for name in (*vars(Operator), "status", "shutdown", "follow") if name[0] != "_"
+COMMANDS = [
+    *(name for name in vars(Operator) if name[0] != "_"),
+    *("status", "shutdown", "follow", "terminal_open", "terminal_watch", "terminal_report"),
+    *("console_link", "sign_out", "choices", "watch"),
 ]
+API = [f"/api/{name}" for name in COMMANDS]
 LIST = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
 
 

@@ -82,6 +82,8 @@ def test_being_blocked_uses_up_no_try(hub):
     assert [role for role, _ in hub.transcript(agent)] == ["operator", "hub"]
     hub.call("stop", thread=agent)
     until(lambda: hub.states(agent) == ["held"])
+    hub.call("deny", id=hub.wait_for_pending()["id"])
+    assert hub.row(agent)["status"] == "stopped"
 
 
 def test_a_model_that_the_agent_refuses_blocks_it_until_another_is_set(hub):

@@ -22,6 +22,7 @@ from threadpost.cli.terminal.link import Link
 from threadpost.cli.terminal.opencode import Opencode
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
+from threadpost.hub.log import log_to
 
 INTERFACES: dict[str, type[Interface]] = {
     "claude": Claude,
@@ -98,9 +99,9 @@ def _fork(companion: Companion, home: Home) -> None:
         nothing = os.open(os.devnull, os.O_RDWR)
         for descriptor in range(3):
             os.dup2(nothing, descriptor)
-        logging.basicConfig(filename=home.log, format="%(asctime)s %(message)s")
+        log_to(home.log)
         companion.accompany(agent)
     except Exception:
-        logging.exception("A terminal's companion failed")
+        logging.getLogger(__name__).exception("A terminal's companion failed")
     finally:
         os._exit(0)

@@ -137,6 +137,8 @@ def answer(d: Decision, pending_id: str, verdict: Verdict) -> Json:
     elif verdict == "deny":
         mail.lift_hold(d, thread)
         mail.fail(d, thread, list(thread.mailbox.view("held")), "the operator declined it.")
+        if not (thread.pulls or thread.mailbox.waking):
+            thread.blocked = None  # No mail is left to try with, so nothing would ever clear it.
     else:
         mail.release(d, thread, "held")
     return views.pending(d.state, pending) | {"approved": verdict != "deny"}
