@@ -29,7 +29,9 @@ _POLL_SECONDS = 0.1
 def demo() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and not wants_json():
-        signal.signal(signal.SIGHUP, signal.default_int_handler)  # Closing the window ends it too.
+        # Closing the window ends it too, and so does Ctrl-C where a script had turned that off.
+        for ending in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(ending, signal.default_int_handler)
         _with_console()
     else:
         _by_itself()
