@@ -71,6 +71,9 @@ class Agent:
                 self.cancelled.set()
             elif "id" in message:
                 if message["method"] == "session/prompt":
+                    # Logged here, or a steer that follows it could be logged first.
+                    self.prompt = message["params"]["prompt"][0]["text"]
+                    self.log("prompt", text=self.prompt, session=self.session)
                     self.cancelled.clear()
                     self.in_turn = True
                 threading.Thread(target=self.answer, args=(message,), daemon=True).start()
@@ -126,9 +129,11 @@ class Agent:
         self.log("model", model=params["value"])
         return {"configOptions": []}
 
-    def on_prompt(self, params):
+    def on_prompt(self, _):
         try:
-            self.hear("prompt", params["prompt"][0]["text"])
+            if (refusal := self.folder / "refusal").exists():
+                raise Failure(*json.loads(refusal.read_text()))
+            self.take(self.steps_in(self.prompt))
             while not self.steers.empty() and not self.cancelled.is_set():
                 self.take(self.steps_in(self.steers.get()))
         finally:
@@ -145,13 +150,6 @@ class Agent:
         self.log("steer", text=text)
         self.steers.put(text)
         return {"outcome": "injected"}
-
-    def hear(self, event, text):
-        self.log(event, text=text, session=self.session)
-        self.prompt = text
-        if (refusal := self.folder / "refusal").exists():
-            raise Failure(*json.loads(refusal.read_text()))
-        self.take(self.steps_in(text))
 
     def steps_in(self, text):
         told = [
