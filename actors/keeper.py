@@ -41,7 +41,7 @@ class Keeper:
         self._waiting = []
 
     def ask(self, message: object) -> asyncio.Future[Any]:
-        reply: Reply[Any] = Reply()
+        reply: Reply[Any] = Reply(self._runtime.loop)
         self.forward(message, reply)
         return reply.result
 

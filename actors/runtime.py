@@ -27,9 +27,10 @@ log = logging.getLogger(__name__)
 class Reply(pykka.Future[T]):
     """The answer to an `ask`. Await `result`. A caller that has left is no error."""
 
-    def __init__(self) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        """Pass the loop where it is at hand: before Python 3.12, finding it is a system call."""
         super().__init__()
-        self.result: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.result: asyncio.Future[Any] = asyncio.Future(loop=loop or asyncio.get_running_loop())
 
     def get(self, *, timeout: float | None = None) -> T:
         if not self.result.done():

@@ -7,6 +7,7 @@ from typing import Any
 
 from threadpost.domain.decision import Change
 from threadpost.domain.ids import NOT_THREADS
+from threadpost.domain.mailbox import Message
 from threadpost.persistence import columns
 
 Row = tuple[Any, ...]
@@ -48,11 +49,19 @@ _PURGE = (
 _thread_row = attrgetter(*columns.THREAD)
 _busy_part = attrgetter(*_BUSY, "id")
 _quiet_part = attrgetter(*(name for name in columns.THREAD if name not in _BUSY))
-_message_row = attrgetter(*columns.MESSAGE)
-_delivery_row = attrgetter("number", *columns.DELIVERY)
 _entry_row = attrgetter(*columns.ENTRY)
 _pending_row = attrgetter(*columns.PENDING)
 _request_row = attrgetter(*columns.REQUEST)
+
+
+# Every message writes these, and sqlite3 binds an int several times faster than a bool.
+def _message_row(it: Message, project: str) -> Row:
+    fixed = it.number, it.id, it.thread, it.sequence, it.sender, it.text, +it.wake, it.created_at
+    return *fixed, columns.project_key(project)
+
+
+def _delivery_row(it: Message) -> Row:
+    return it.number, it.state, +it.notify, it.hops, it.tries, +it.repeat, it.route
 
 
 class Batch:
@@ -81,8 +90,8 @@ class Batch:
         for project in change.projects:
             writes["project", project.id] = _PUT_PROJECT, (project.id, project.unattended)
         for message in change.accepted:
-            key = columns.project_key(change.threads[message.thread].project)
-            writes["message", message.number] = _PUT_MESSAGE, (*_message_row(message), key)
+            project_id = change.threads[message.thread].project
+            writes["message", message.number] = _PUT_MESSAGE, _message_row(message, project_id)
             if message.sender not in NOT_THREADS:
                 pair = message.thread, message.sender
                 writes["last_sent", pair] = _PUT_LAST_SENT, (*pair, message.number)
