@@ -151,9 +151,11 @@ class Conduct:
     def _show(self, conversation: str | None) -> None:
         self._interface.conversation = conversation
         if conversation != self._conversation:
+            # A ring may be lost with the conversation that is left, but not in one that it opens.
+            if self._conversation is not None:
+                self.bell.reset()
             self._conversation = conversation
             self._report("showing", conversation or "")
-            self.bell.reset()
 
     def _act(self, activity: Literal["idle", "working", "asking"]) -> None:
         if activity != self._activity:
