@@ -63,7 +63,6 @@ class ActorSystem:
         self._around = Surroundings(self.runtime, self._setting, providers, workspaces)
         self._threads: dict[str, pykka.ActorRef[ThreadActor]] = {}
         self._rests: dict[str, asyncio.TimerHandle] = {}
-        self._runs = 0
         self._no_runs = asyncio.Event()
 
     async def start(self) -> None:
@@ -188,8 +187,7 @@ class ActorSystem:
         def on_stopped() -> None:
             if self._threads.get(start.thread) is actor:
                 del self._threads[start.thread]
-            self._runs -= 1
-            if not self._runs:
+            if not self._threads:
                 self._no_runs.set()
 
         credential = self.credentials.find(start.token)
@@ -197,5 +195,4 @@ class ActorSystem:
         outbox = Outbox(self.runtime, report, on_stopped)
         actor = ThreadActor.start(self._around, start, credential.contacted, outbox)
         self._threads[start.thread] = actor
-        self._runs += 1
         self._no_runs.clear()

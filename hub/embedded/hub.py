@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
-from threadpost.domain.decision import Change
 from threadpost.domain.records import EXTERNAL
 from threadpost.domain.views import Json
 from threadpost.hub.config_file import read_config
@@ -105,20 +104,10 @@ class Hub:
 
     async def wait_until_idle(self) -> None:
         """Until no thread is `working`. One that waits for the operator, or is blocked, is not."""
-        changed = asyncio.Event()
-        watchers = self.core.system.watchers
-
-        def watch(change: Change) -> None:
-            if change.threads:
-                changed.set()
-
-        watchers.append(watch)
-        try:
+        with self.core.system.watching() as changed:
             while any(row.status == "working" for row in await self.operator.list(all=True)):
                 await changed.wait()
                 changed.clear()
-        finally:
-            watchers.remove(watch)
 
     async def wait_for_shutdown(self) -> None:
         """Until the operator runs `threadpost shutdown`. The hub ends when you leave its block."""
