@@ -177,6 +177,7 @@ def test_a_working_terminal_is_nudged_once_and_quiet_mail_rides_with_the_next_pr
 def test_hooks_make_its_status_title_and_transcript(hub):
     terminal = Terminal(hub)
     terminal.prompt("Fix the build\nIt fails.")
+    until(lambda: hub.transcript(terminal.id))  # The prompt is reported after the status.
     assert hub.wait_for(terminal.id, "working")["title"] == "Fix the build"
     terminal.hook("PermissionRequest")
     assert "in its terminal" in hub.wait_for(terminal.id, "waiting")["reason"]
