@@ -8,9 +8,11 @@ import asyncio
 import logging
 from collections.abc import Coroutine
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any
 
+from threadpost.actors.countdown import Countdown
 from threadpost.actors.outbox import Outbox
 from threadpost.actors.provider import Agent, AgentFault, Launch, Providers, Workspaces
 from threadpost.actors.recorder import Recorder
@@ -76,7 +78,10 @@ class ThreadActor(LoopActor):
         self._tasks: dict[asyncio.Task[Any], None] = {}
         self._in_turn = False
         self._steering: asyncio.Task[Any] | None = None
-        self._deadline: asyncio.TimerHandle | None = None
+        idle_seconds = around.setting.config.limits.idle_seconds
+        self._idleness = Countdown(around.runtime, idle_seconds, partial(self._tell, Idled()))
+        stop = partial(self._tell, StopAgent(start.thread))
+        self._cancelling = Countdown(around.runtime, CANCEL_SECONDS, stop)
         self._questions: dict[int, asyncio.Future[Verdict]] = {}
         self._question_numbers = count(1)
 
@@ -88,7 +93,7 @@ class ThreadActor(LoopActor):
             case RunTurn():
                 assert not self._in_turn
                 self._in_turn = True
-                self._clear_deadline()
+                self._idleness.suspend()
                 self._begin(self._run_turn(message))
             case Ready():
                 self._become_idle(message)
@@ -96,7 +101,7 @@ class ThreadActor(LoopActor):
                 self._steering = self._begin(self._steer(message))
             case CancelTurn() if self._in_turn and self._agent:
                 self._agent.cancel()
-                self._set_deadline(CANCEL_SECONDS, StopAgent(message.thread))
+                self._cancelling.start()
             case Answer():
                 question = self._questions.get(message.question)
                 if question and not question.done():
@@ -202,7 +207,8 @@ class ThreadActor(LoopActor):
     def _become_idle(self, report: Ready | TurnEnded) -> None:
         self._recorder.end_turn()
         self._outbox.put(report, at_once=True)
-        self._set_deadline(self._around.setting.config.limits.idle_seconds, Idled())
+        self._cancelling.cancel()
+        self._idleness.start()
 
     async def _steer(self, steer: Steer) -> None:
         assert self._agent
@@ -213,17 +219,10 @@ class ThreadActor(LoopActor):
             if self.actor_ref.is_alive():
                 self._outbox.put(outcome)
 
-    def _set_deadline(self, seconds: float, message: object) -> None:
-        self._clear_deadline()
-        self._deadline = self.runtime.later(seconds, lambda: self._tell(message))
-
-    def _clear_deadline(self) -> None:
-        if self._deadline:
-            self._deadline.cancel()
-
     def _end(self, fault: Fault | None) -> None:
         self.discard()
-        self._clear_deadline()
+        self._idleness.cancel()
+        self._cancelling.cancel()
         self._recorder.flush()
         self.runtime.spawn(self._close(fault))
 

@@ -121,7 +121,7 @@ class LiveHub(Stage[LiveThread]):
         return result
 
     def _new_handle(self, thread_id: str) -> LiveThread:
-        tools = Tools(thread_id, partial(self._hub.core.surface.call, thread_id))
+        tools = Tools(thread_id, self._hub.core.surface.call)
         return LiveThread(self, tools, self._call)
 
     def _unscripted_provider(self) -> str:

@@ -24,6 +24,9 @@ _ROUNDS_OF_CANCELLING = 5  # A task may wait again while it cleans up.
 class Background(float):
     """A delay whose timer does not count as something left to do."""
 
+    def __sub__(self, elapsed: float) -> "Background":
+        return Background(float(self) - elapsed)
+
 
 class _Handle:
     """asyncio's own handles cost three times as much, and there are several for each message."""

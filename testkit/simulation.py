@@ -154,7 +154,7 @@ class Simulation(Stage[Thread]):
         return self._machine.core.operator
 
     def _new_handle(self, thread_id: str) -> Thread:
-        return Thread(self, Tools(thread_id, partial(self._machine.call, thread_id)), self._call)
+        return Thread(self, Tools(thread_id, self._machine.call), self._call)
 
     def _unscripted_provider(self) -> str:
         return RECORDER

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +99,7 @@ class Hub:
     async def tools(self, thread: Target) -> Tools:
         """The tools, called as that thread."""
         self_id = (await self.operator.show(thread)).thread_id
-        return Tools(self_id, partial(self._call_now, self_id))
+        return Tools(self_id, self._call_now)
 
     async def wait_until_idle(self) -> None:
         """Until no thread is `working`. One that waits for the operator, or is blocked, is not."""

@@ -7,8 +7,8 @@ from threadpost.domain.views import Json
 from threadpost.providers.functions import results
 from threadpost.providers.functions.blocking import Blocking, Wait, blocking
 
-# A tool's name and its arguments as on the wire, where null means left out.
-Call = Callable[[str, Json], Awaitable[Json]]
+# The caller, a tool's name, and its arguments as on the wire, where null means left out.
+Call = Callable[[str, str, Json], Awaitable[Json]]
 
 
 class NamesThread(Protocol):
@@ -34,7 +34,7 @@ def id_of(thread: Target) -> str:
 class Tools:
     def __init__(self, thread_id: str, call: Call) -> None:
         self.thread_id = thread_id
-        self._call = call
+        self._call_as = call
 
     async def send(
         self,
@@ -97,6 +97,9 @@ class Tools:
         """`thread_inbox`: only for external threads."""
         page = await self._call("thread_inbox", {"after": after})
         return results.Inbox(page, messages=[*map(results.Fetched, page["messages"])])
+
+    def _call(self, tool: str, arguments: Json) -> Awaitable[Json]:
+        return self._call_as(self.thread_id, tool, arguments)
 
 
 class BlockingTools(Blocking):

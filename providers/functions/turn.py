@@ -11,7 +11,7 @@ from threadpost.domain.envelope import Letter, prompt_text
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.functions.blocking import Wait, blocking, on_loop
-from threadpost.providers.functions.tools import BlockingTools, Tools
+from threadpost.providers.functions.tools import BlockingTools, Call, Tools
 
 Message = Letter
 
@@ -34,7 +34,7 @@ class Blocked(AgentFault):
 class Host:
     """What functions need of the hub that runs them."""
 
-    call: Callable[[str, str, Json], Awaitable[Json]]
+    call: Call
     run_plain: Callable[[Callable[[Wait], object]], Awaitable[object]]
     on_error: Callable[[str, BaseException], None]
     now: Callable[[], float]
@@ -53,7 +53,7 @@ class Turn(Tools):
         steered: list[Message],
         model: str | None,
     ) -> None:
-        super().__init__(launch.thread, self._call_as_thread)
+        super().__init__(launch.thread, host.call)
         self.messages = messages
         self.model = model
         self.workspace = launch.workspace
@@ -98,9 +98,9 @@ class Turn(Tools):
         self._check_open()
         return await self._listener.ask(summary, detail) != "deny"
 
-    def _call_as_thread(self, tool: str, arguments: Json) -> Awaitable[Json]:
+    def _call(self, tool: str, arguments: Json) -> Awaitable[Json]:
         self._check_open()
-        return self._host.call(self.thread_id, tool, arguments)
+        return self._call_as(self.thread_id, tool, arguments)
 
     def _check_open(self) -> None:
         if self.over:

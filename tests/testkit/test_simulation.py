@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import re
 import socket
@@ -476,3 +477,39 @@ class TestMisuse:
         sim.operator.send(sim.thread("A", script), "go")
         with pytest.raises(Misuse, match="live_hub"):
             sim.run()
+
+
+def test_an_agent_is_idle_from_the_end_of_its_last_turn():
+    with Simulation(config={"limits": {"idle_seconds": 100}}) as sim:
+        worker = sim.thread("Worker", scripts.reply("Done", after=30))
+        for pause in (0, 110, 90):  # The first turn's 100 s end within the second turn.
+            sim.run(seconds=pause)
+            sim.operator.send(worker, "Work")
+        sim.run()
+        assert sim.now < 231
+
+        sim.run(seconds=99)
+        assert worker.status == "idle"
+        sim.run(seconds=2)
+        assert worker.status == "stopped"
+
+
+def test_turns_leave_nothing_for_the_cycle_collector(sim):
+    """It is paused during a run, so a long conversation would keep all of that."""
+
+    async def count_down(turn):
+        for message in turn.messages:
+            if left := int(message.text):
+                turn.work()
+                await turn.send(pair[left % 2], str(left - 1))
+
+    pair = [sim.thread("Odd", count_down), sim.thread("Even", count_down)]
+    sim.operator.send(pair[1], "200")
+    gc.collect()
+    gc.disable()
+    try:
+        sim.run()
+        assert gc.collect() < 100
+    finally:
+        gc.enable()
+    assert pair[1].received[-1].text == "0"
