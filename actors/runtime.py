@@ -10,27 +10,40 @@ import logging
 import sys
 from collections import deque
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any, TypeVar
 
 import pykka
 from pykka._envelope import Envelope as Envelope
+from pykka.messages import ProxyCall, ProxyGetAttr, ProxySetAttr, _ActorStop
 
 from threadpost.domain.refusals import Refused
 
 T = TypeVar("T")
 
 _MESSAGES_PER_DRAIN = 64  # Then the other actors, and the sockets, have their go.
+_PYKKAS_MESSAGES = frozenset({_ActorStop, ProxyCall, ProxyGetAttr, ProxySetAttr})
 
 log = logging.getLogger(__name__)
 
 
 class Reply(pykka.Future[T]):
-    """The answer to an `ask`. Await `result`. A caller that has left is no error."""
+    """Where the answer to an `ask` goes: to `set`, or else to `fail`."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        """Pass the loop where it is at hand: before Python 3.12, finding it is a system call."""
-        super().__init__()
-        self.result: asyncio.Future[Any] = asyncio.Future(loop=loop or asyncio.get_running_loop())
+    def fail(self, error: BaseException) -> None:
+        raise NotImplementedError
+
+    def set_exception(self, exc_info: Any = None) -> None:
+        error: Any = (exc_info or sys.exc_info())[1]
+        self.fail(error)
+
+
+class AwaitedReply(Reply[T]):
+    """Await `result`. A caller that has left is no error."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        """It is given the loop, because before Python 3.12 finding that is a system call."""
+        self.result: asyncio.Future[Any] = asyncio.Future(loop=loop)
 
     def get(self, *, timeout: float | None = None) -> T:
         if not self.result.done():
@@ -42,10 +55,7 @@ class Reply(pykka.Future[T]):
         if not self.result.done():
             self.result.set_result(value)
 
-    def set_exception(self, exc_info: Any = None) -> None:
-        self.fail((exc_info or sys.exc_info())[1])
-
-    def fail(self, error: Any) -> None:
+    def fail(self, error: BaseException) -> None:
         if not self.result.done():
             self.result.set_exception(error)
 
@@ -58,12 +68,16 @@ class Runtime:
         self.halted = False
         # Dicts keep their order, which a repeatable simulation needs.
         self.actors: dict[LoopActor, None] = {}
-        self._tasks: dict[asyncio.Task[Any], None] = {}
+        self._tasks: dict[asyncio.Task[Any], Callable[[asyncio.Task[Any]], None] | None] = {}
 
-    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def spawn(
+        self,
+        work: Coroutine[Any, Any, T],
+        on_done: Callable[[asyncio.Task[T]], None] | None = None,
+    ) -> asyncio.Task[T]:
         task = self.loop.create_task(work)
-        self._tasks[task] = None
-        task.add_done_callback(self._tasks.pop)
+        self._tasks[task] = on_done
+        task.add_done_callback(self._task_done)
         if self.halted:
             task.cancel()
         return task
@@ -83,19 +97,27 @@ class Runtime:
             task.cancel()
         return tasks
 
+    def _task_done(self, task: asyncio.Task[Any]) -> None:
+        if on_done := self._tasks.pop(task):
+            on_done(task)
+
 
 def stopping() -> Refused:
     return Refused("unavailable", "The hub is stopping. Try again in a moment.")
 
 
 class _Inbox:
+    wake: Callable[[], object]
+
     def __init__(self) -> None:
         self.envelopes: deque[Envelope[Any]] = deque()
-        self.wake: Callable[[], None] = lambda: None
+        self.asleep = False  # Its actor has started, and no drain is due.
 
     def put(self, envelope: Envelope[Any], /) -> None:
         self.envelopes.append(envelope)
-        self.wake()
+        if self.asleep:
+            self.asleep = False
+            self.wake()
 
     def get(self) -> Envelope[Any]:
         return self.envelopes.popleft()
@@ -116,7 +138,6 @@ class LoopActor(pykka.Actor):
         super().__init__()
         self.runtime = runtime
         self._reply: Any = None
-        self._scheduled = False
 
     def take_reply(self) -> Reply[Any]:
         """Answer the present `ask` later, in place of with the handler's return value."""
@@ -145,42 +166,39 @@ class LoopActor(pykka.Actor):
 
     @staticmethod
     def _create_future() -> Reply[Any]:
-        return Reply()
+        return AwaitedReply(asyncio.get_running_loop())
 
     def _start_actor_loop(self) -> None:
         self.runtime.actors[self] = None
-        self.actor_inbox.wake = self._schedule
-        self._scheduled = True
+        self.actor_inbox.wake = partial(self.runtime.loop.call_soon, self._drain)
         self.runtime.loop.call_soon(self._drain, True)
 
     def _stop(self) -> None:
         self.runtime.actors.pop(self, None)
         super()._stop()
 
-    def _schedule(self) -> None:
-        if not self._scheduled:
-            self._scheduled = True
-            self.runtime.loop.call_soon(self._drain)
-
     def _drain(self, starting: bool = False) -> None:
-        envelopes, stopped = self.actor_inbox.envelopes, self.actor_stopped.is_set
+        inbox, stopped, left = self.actor_inbox, self.actor_stopped, _MESSAGES_PER_DRAIN
         try:
-            if starting and not stopped():
+            if starting and not stopped.is_set():
                 self.on_start()
-            for _ in range(_MESSAGES_PER_DRAIN):
-                if not envelopes or stopped():
-                    break
-                self._handle(envelopes.popleft())
+            while inbox.envelopes and left and not stopped.is_set():
+                left -= 1
+                self._handle(inbox.envelopes.popleft())
         except Exception:
             self._fail()
-        self._scheduled = False
-        if envelopes and not stopped():
-            self._schedule()
+        if not inbox.envelopes:
+            inbox.asleep = True
+        elif not stopped.is_set():
+            inbox.wake()
 
     def _handle(self, envelope: Envelope[Any]) -> None:
-        self._reply = envelope.reply_to
+        message, self._reply = envelope.message, envelope.reply_to
         try:
-            answer = self._handle_receive(envelope.message)
+            if type(message) in _PYKKAS_MESSAGES:
+                answer = self._handle_receive(message)
+            else:
+                answer = self.on_receive(message)
         except Refused as refusal:
             if self._reply is None:
                 raise

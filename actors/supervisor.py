@@ -5,9 +5,11 @@ take the last place under a cap. Nothing is answered or acted on before it is on
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-from threadpost.actors.runtime import LoopActor, Runtime
+from threadpost.actors.runtime import LoopActor, Reply, Runtime
 from threadpost.domain.decision import Change, Decision, Setting
 from threadpost.domain.refusals import Refused
 from threadpost.domain.rules import turns
@@ -15,7 +17,8 @@ from threadpost.domain.state import State
 from threadpost.persistence.journal import Journal
 
 
-class Command(NamedTuple):
+@dataclass(slots=True)
+class Command:
     """A function from `domain.rules`, and its arguments after the decision."""
 
     rule: Callable[..., Any]
@@ -51,17 +54,23 @@ class Supervisor(LoopActor):
             refusal = refused
         else:
             turns.settle(decision)
-        reply, change, act = self.take_reply(), decision.change, self._act
-
-        def on_outcome(lost: Refused | None) -> None:
-            if lost or refusal:
-                reply.fail(lost or refusal)
-            else:
-                reply.set(answer)
-                act(change)
-
-        self._journal.submit(change, on_outcome)
+        conclude = partial(self._conclude, self.take_reply(), decision.change, answer, refusal)
+        self._journal.submit(decision.change, conclude)
 
     def on_failure(self, *_: object) -> None:
         # The rule may have changed the state halfway, so the next supervisor reads it afresh.
         self._restart()
+
+    def _conclude(
+        self,
+        reply: Reply[Any],
+        change: Change,
+        answer: object,
+        refusal: Refused | None,
+        lost: Refused | None,
+    ) -> None:
+        if error := lost or refusal:
+            reply.fail(error)
+        else:
+            reply.set(answer)
+            self._act(change)

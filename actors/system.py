@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import pykka
 
@@ -35,7 +35,6 @@ T = TypeVar("T")
 Watcher = Callable[[Change], None]
 
 _STOP_SECONDS = 15.0
-_LONGEST_RETRY_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -137,20 +136,6 @@ class ActorSystem:
             self.runtime, state, self._setting, self._journal, self._act, self.supervisor.restart
         )
 
-    def _insist(
-        self, command: Command, then: Callable[[], object] = lambda: None, seconds: float = 0.05
-    ) -> None:
-        """For the hub's own commands, which have no caller to try again."""
-
-        def answered(answer: asyncio.Future[Any]) -> None:
-            if answer.exception():
-                longer = min(seconds * 2, _LONGEST_RETRY_SECONDS)
-                self.runtime.later(seconds, partial(self._insist, command, then, longer))
-            else:
-                then()
-
-        self.supervisor.ask(command).add_done_callback(answered)
-
     def _act(self, change: Change) -> None:
         if self.runtime.halted:
             return
@@ -178,11 +163,11 @@ class ActorSystem:
 
     def _end_rest(self, thread: str) -> None:
         del self._rests[thread]
-        self._insist(Command(progress.rested, (thread,)))
+        self.supervisor.insist(Command(progress.rested, (thread,)))
 
     def _start_thread_actor(self, start: StartAgent) -> None:
         def report(reports: list[Report], then: Callable[[], None]) -> None:
-            self._insist(Command(progress.take_reports, (start.thread, reports)), then)
+            self.supervisor.insist(Command(progress.take_reports, (start.thread, reports)), then)
 
         def on_stopped() -> None:
             if self._threads.get(start.thread) is actor:

@@ -162,9 +162,8 @@ class ThreadActor(LoopActor):
             self.actor_ref.tell(message)
 
     def _begin(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
-        task = self.runtime.spawn(work)
+        task = self.runtime.spawn(work, self._finished)
         self._tasks[task] = None
-        task.add_done_callback(self._finished)
         return task
 
     def _finished(self, task: asyncio.Task[Any]) -> None:

@@ -3,7 +3,7 @@
 A rule makes every check before its first change, which is why a refusal changes nothing.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 from threadpost.domain import ids
@@ -41,21 +41,21 @@ class Setting:
     paused: bool = False  # The hub is winding down, and starts no turn.
 
 
-@dataclass(slots=True)
 class Change:
     """What a decision wrote, and what follows from it."""
 
-    threads: dict[str, Thread] = field(default_factory=dict)
-    projects: list[Project] = field(default_factory=list)
-    accepted: list[Message] = field(default_factory=list)
-    moved: list[tuple[Message, MessageState]] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
-    opened: list[Pending] = field(default_factory=list)
-    closed: list[Pending] = field(default_factory=list)
-    grants: list[tuple[str, str, bool]] = field(default_factory=list)
-    requests: list[Request] = field(default_factory=list)
-    purged: list[str] = field(default_factory=list)
-    effects: list[Effect] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.threads: dict[str, Thread] = {}
+        self.projects: list[Project] = []
+        self.accepted: list[Message] = []
+        self.moved: list[tuple[Message, MessageState]] = []
+        self.entries: list[Entry] = []
+        self.opened: list[Pending] = []
+        self.closed: list[Pending] = []
+        self.grants: list[tuple[str, str, bool]] = []
+        self.requests: list[Request] = []
+        self.purged: list[str] = []
+        self.effects: list[Effect] = []
 
 
 class Decision:

@@ -1,7 +1,7 @@
 """What is to happen outside the journal, once the decision that asked for it is on disk."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from threadpost.domain.envelope import Letter
 from threadpost.domain.records import Permissions, Place
@@ -19,8 +19,7 @@ class StartAgent:
     permissions: Permissions = "ask"
 
 
-@dataclass(frozen=True, slots=True)
-class RunTurn:
+class RunTurn(NamedTuple):  # Made for each turn, where a frozen dataclass is slow.
     thread: str
     letters: list[Letter]
     model: str | None

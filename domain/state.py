@@ -34,11 +34,14 @@ class State:
 
     def file(self, thread: Thread) -> None:
         """Index a thread as the newest of its project."""
-        project = self.project(thread.project)
-        self.threads[thread.id] = thread
-        project.active.pop(thread.id, None)
-        project.inactive.pop(thread.id, None)
-        (project.active if thread.life == "active" else project.inactive)[thread.id] = thread
+        project = self.projects.get(thread.project) or self.project(thread.project)
+        if thread.life == "active" and thread.id in project.active:
+            project.active.move_to_end(thread.id)
+        else:
+            self.threads[thread.id] = thread
+            project.active.pop(thread.id, None)
+            project.inactive.pop(thread.id, None)
+            (project.active if thread.life == "active" else project.inactive)[thread.id] = thread
         self.last_rank = thread.rank
         if thread.in_slot:
             self.slots[thread.id] = thread

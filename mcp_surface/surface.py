@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Coroutine
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pykka
 
@@ -19,7 +20,8 @@ from threadpost.mcp_surface import tools
 from threadpost.mcp_surface.errands import Errands
 
 
-class ToolCall(NamedTuple):
+@dataclass(slots=True)
+class ToolCall:
     caller: str  # From the credential, and from nothing else.
     name: str
     arguments: object
@@ -65,7 +67,7 @@ class SurfaceActor(LoopActor):
             name = one_line(storable(message.name))
             raise Refused("invalid", f"There is no tool `{name}`. See the list of tools.")
         match given := tool.arguments.parse(message.arguments):
-            case tools.SendArguments(request_id=None):
+            case tools.SendArguments() if given.request_id is None:
                 send = (caller, given.thread_id, given.message, given.wake, given.notify, None)
                 self._supervisor.forward(Command(rules.send, send), self.take_reply())
             case tools.ArchiveArguments():
@@ -87,7 +89,7 @@ class SurfaceActor(LoopActor):
 
     def _run(self, errand: Coroutine[Any, Any, Json]) -> None:
         # The errand goes on if its caller leaves, or a retry could overtake its commit.
-        self.runtime.spawn(errand).add_done_callback(partial(_pass_on, self.take_reply()))
+        self.runtime.spawn(errand, partial(_pass_on, self.take_reply()))
 
 
 def _pass_on(reply: Reply[Json], errand: asyncio.Task[Json]) -> None:

@@ -1,7 +1,7 @@
 """The rows of one transaction. A record that several decisions changed is written once."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections import defaultdict
 from operator import attrgetter
 from typing import Any
 
@@ -56,8 +56,10 @@ _request_row = attrgetter(*columns.REQUEST)
 
 # Every message writes these, and sqlite3 binds an int several times faster than a bool.
 def _message_row(it: Message, project: str) -> Row:
-    fixed = it.number, it.id, it.thread, it.sequence, it.sender, it.text, +it.wake, it.created_at
-    return *fixed, columns.project_key(project)
+    key = columns.project_key(project)
+    return (
+        it.number, it.id, it.thread, it.sequence, it.sender, it.text, +it.wake, it.created_at, key,
+    )  # fmt: skip
 
 
 def _delivery_row(it: Message) -> Row:
@@ -68,48 +70,47 @@ class Batch:
     def __init__(self, quiet_parts: dict[str, Row]) -> None:
         """`quiet_parts` is what earlier batches wrote of each thread. Empty it if one fails."""
         self._quiet_parts = quiet_parts
-        self._rewritten: set[str] = set()
-        # The last statement for each record, by its table and key.
-        self._writes: dict[Row, tuple[str, Row]] = {}
+        # For each statement, its last row for each record. No record is under two statements.
+        self._rows: defaultdict[str, dict[object, Row]] = defaultdict(dict)
         self._purged: list[Row] = []
 
     def __bool__(self) -> bool:
-        return bool(self._writes or self._purged)
+        return bool(self._rows or self._purged)
 
     def add(self, change: Change) -> None:
         """Copy the rows now: the records change on while this batch waits for the disk."""
-        writes = self._writes
+        rows = self._rows
         for thread in change.threads.values():
             quiet = _quiet_part(thread)
-            if thread.id in self._rewritten or quiet != self._quiet_parts.get(thread.id):
+            if thread.id in rows[_PUT_THREAD] or quiet != self._quiet_parts.get(thread.id):
                 self._quiet_parts[thread.id] = quiet
-                self._rewritten.add(thread.id)
-                writes["thread", thread.id] = _PUT_THREAD, _thread_row(thread)
+                self._write(_PUT_THREAD, thread.id, _thread_row(thread), _UPDATE_THREAD)
             else:
-                writes["thread", thread.id] = _UPDATE_THREAD, _busy_part(thread)
+                rows[_UPDATE_THREAD][thread.id] = _busy_part(thread)
         for project in change.projects:
-            writes["project", project.id] = _PUT_PROJECT, (project.id, project.unattended)
+            rows[_PUT_PROJECT][project.id] = project.id, project.unattended
         for message in change.accepted:
             project_id = change.threads[message.thread].project
-            writes["message", message.number] = _PUT_MESSAGE, _message_row(message, project_id)
+            rows[_PUT_MESSAGE][message.number] = _message_row(message, project_id)
             if message.sender not in NOT_THREADS:
-                pair = message.thread, message.sender
-                writes["last_sent", pair] = _PUT_LAST_SENT, (*pair, message.number)
+                to, sender = message.thread, message.sender
+                rows[_PUT_LAST_SENT][to, sender] = to, sender, message.number
         for message, _ in change.moved:
             if message.state == "done":
-                writes["delivery", message.number] = _DROP_DELIVERY, (message.number,)
+                self._write(_DROP_DELIVERY, message.number, (message.number,), _PUT_DELIVERY)
             else:
-                writes["delivery", message.number] = _PUT_DELIVERY, _delivery_row(message)
+                rows[_PUT_DELIVERY][message.number] = _delivery_row(message)
         for entry in change.entries:
-            writes["entry", entry.thread, entry.id] = _PUT_ENTRY, _entry_row(entry)
+            rows[_PUT_ENTRY][entry.thread, entry.id] = _entry_row(entry)
         for pending in change.opened:
-            writes["pending", pending.id] = _PUT_PENDING, _pending_row(pending)
+            self._write(_PUT_PENDING, pending.id, _pending_row(pending), _DROP_PENDING)
         for pending in change.closed:
-            writes["pending", pending.id] = _DROP_PENDING, (pending.id,)
+            self._write(_DROP_PENDING, pending.id, (pending.id,), _PUT_PENDING)
         for reader, read, granted in change.grants:
-            writes["grant", reader, read] = _PUT_GRANT if granted else _DROP_GRANT, (reader, read)
+            statement, other = (_PUT_GRANT, _DROP_GRANT) if granted else (_DROP_GRANT, _PUT_GRANT)
+            self._write(statement, (reader, read), (reader, read), other)
         for request in change.requests:
-            writes["request", request.sender, request.id] = _PUT_REQUEST, _request_row(request)
+            rows[_PUT_REQUEST][request.sender, request.id] = _request_row(request)
         for purged in change.purged:
             self._quiet_parts.pop(purged, None)
             self._purged.append((purged,))
@@ -117,13 +118,12 @@ class Batch:
     def commit(self, connection: sqlite3.Connection) -> None:
         connection.execute("BEGIN IMMEDIATE")
         with connection:
-            for statement, rows in self._by_statement():
-                connection.executemany(statement, rows)
+            for statement, rows in self._rows.items():
+                if rows:
+                    connection.executemany(statement, rows.values())
             for statement in _PURGE if self._purged else ():
                 connection.executemany(statement, self._purged)
 
-    def _by_statement(self) -> Iterable[tuple[str, list[Row]]]:
-        grouped: dict[str, list[Row]] = {}
-        for statement, row in self._writes.values():
-            grouped.setdefault(statement, []).append(row)
-        return grouped.items()
+    def _write(self, statement: str, key: object, row: Row, in_place_of: str) -> None:
+        self._rows[in_place_of].pop(key, None)
+        self._rows[statement][key] = row

@@ -38,7 +38,7 @@ class Journal:
     def submit(self, change: Change, outcome: Outcome) -> None:
         """Outcomes come in order. Even a decision that wrote nothing waits for what it saw."""
         self._batch.add(change)
-        if self._batch or self._committing or self._outcomes:
+        if self._outcomes or self._committing or self._batch:
             self._outcomes.append(outcome)
             self._wake()
         else:

@@ -121,7 +121,8 @@ class Promises:
         if state.last_number < self._last_number:
             self._broken(ON_DISK, "a crash took mail that the hub had already acted on.")
         rows = self._journal.execute(f"{queries.MAIL} WHERE number > ?", (self._last_number,))
-        missed = Change(threads=state.threads, accepted=[Message(*row) for row in rows])
+        missed = Change()
+        missed.threads, missed.accepted = state.threads, [Message(*row) for row in rows]
         self._threads.update(state.threads)
         for message in missed.accepted:
             self._learn(message)

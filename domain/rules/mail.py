@@ -40,18 +40,11 @@ def post(
         _stop_runaways(d, to, hops)
     if not to.title and sender in (OPERATOR, to.created_by):
         to.title = first_line(text)
+    number, sequence = d.state.last_number + 1, to.sequence + 1
+    message_id = d.new_id("msg", MESSAGE_ID_CHARS)
+    state: MessageState = "held" if to.hold else "queued"
     message = Message(
-        number=d.state.last_number + 1,
-        id=d.new_id("msg", MESSAGE_ID_CHARS),
-        thread=to.id,
-        sequence=to.sequence + 1,
-        sender=sender,
-        text=text,
-        wake=wake,
-        created_at=d.now,
-        state="held" if to.hold else "queued",
-        notify=notify,
-        hops=hops,
+        number, message_id, to.id, sequence, sender, text, wake, d.now, state, notify, hops
     )
     d.accept(to, message)
     return message

@@ -35,16 +35,15 @@ _HUB_DIED = Fault("interrupted", "The hub was stopped during the turn.")
 
 def take_reports(d: Decision, thread_id: str, reports: Sequence[Report]) -> None:
     thread = d.state.threads[thread_id]
-    # An agent that is turned away often says so as its answer, just before its run ends.
-    getting_through = not isinstance(reports[-1], Stopped)
     for report in reports:
         match report:
-            case Wrote():
-                d.write(thread, report.role, report.text, report.entry)
-                if thread.blocked and getting_through:
-                    _unblock(d, thread)
             case TurnEnded():
                 _turn_ended(d, thread, report)
+            case Wrote():
+                d.write(thread, report.role, report.text, report.entry)
+                # An agent that is turned away often says so as its answer, just before it ends.
+                if thread.blocked and not isinstance(reports[-1], Stopped):
+                    _unblock(d, thread)
             case Ready():
                 _ready(d, thread, report)
             case Worked():
@@ -134,28 +133,32 @@ def _steered(d: Decision, thread: Thread, steered: Steered) -> None:
 
 def _turn_ended(d: Decision, thread: Thread, ended: TurnEnded) -> None:
     # After a cancel, Claude runs what was steered in as a turn that nobody asked for.
-    steered = any(message.route != "prompt" for message in thread.mailbox.view("delivered"))
+    steer_left = ended.how == "cancelled" and any(
+        message.route != "prompt" for message in thread.mailbox.view("delivered")
+    )
     if thread.phase == "turn":
         thread.phase = "ready"
     thread.lacks_tools = ended.lacks_tools
     finish(d, thread, ended)
-    if (ended.how == "cancelled" and steered) or turns.should_give_way(d, thread):
+    if steer_left or turns.should_give_way(d, thread):
         turns.stop_agent(d, thread)
 
 
 def finish(d: Decision, thread: Thread, ended: TurnEnded) -> None:
-    done = []
+    owed = []
     for message in list(thread.mailbox.view("delivered")):
         if message.route == "prompt" or (message.route == "steered" and ended.how == "completed"):
             d.move(message, "done")
-            done.append(message)
+            if message.notify:
+                owed.append(message)
         else:
             mail.requeue(d, thread, message, seen=message.route == "steered", charged=False)
     thread.last_turn, thread.blocked, thread.setbacks = ended.how, None, 0
     if ended.how == "cancelled":
         d.write(thread, "hub", "The turn was cancelled.")
     _close_turn(d, thread)
-    mail.notify(d, thread, done, f"ended its turn on {{mail}}: {ended.how}.", thread.hops)
+    if owed:
+        mail.notify(d, thread, owed, f"ended its turn on {{mail}}: {ended.how}.", thread.hops)
 
 
 def _close_turn(d: Decision, thread: Thread) -> None:
@@ -208,7 +211,7 @@ def _charge_a_try(d: Decision, thread: Thread, fault: Fault, in_turn: bool) -> N
         for message in tried:
             mail.requeue(d, thread, message, seen=True, charged=True)
     else:
-        tried = [message for message, _ in turns.next_batch(d, thread)]
+        tried, _ = turns.next_batch(d, thread)
         for message in tried:
             message.tries += 1
             d.move(message, message.state)

@@ -40,7 +40,7 @@ def _advance(d: Decision, thread: Thread) -> None:
     if thread.life != "active":
         if thread.phase in ("starting", "ready"):
             stop_agent(d, thread)
-    elif thread.pulls or not thread.mailbox.waking or thread.resting or d.setting.paused:
+    elif not thread.mailbox.waking or thread.pulls or thread.resting or d.setting.paused:
         return
     elif thread.phase == "ready":
         _start_turn(d, thread)
@@ -113,39 +113,41 @@ def _is_command(message: Message) -> bool:
     return message.sender == OPERATOR and message.text.startswith("/")
 
 
-def next_batch(d: Decision, thread: Thread) -> list[tuple[Message, Letter]]:
-    batch: list[tuple[Message, Letter]] = []
+def next_batch(d: Decision, thread: Thread) -> tuple[list[Message], list[Letter]]:
+    batch: list[Message] = []
+    letters = []
     room = TURN_CHARS + len(BETWEEN_LETTERS)
     for message in thread.mailbox.view("queued"):
         letter = d.letter(message)
         room -= len(letter.envelope) + len(BETWEEN_LETTERS)
-        if batch and (room < 0 or _is_command(message) or _is_command(batch[0][0])):
+        if batch and (room < 0 or _is_command(message) or _is_command(batch[0])):
             break
-        batch.append((message, letter))
-    return batch
+        batch.append(message)
+        letters.append(letter)
+    return batch, letters
 
 
-def _deliver(d: Decision, batch: list[tuple[Message, Letter]], route: Route) -> list[Letter]:
-    for message, _ in batch:
+def _deliver(d: Decision, batch: list[Message], route: Route) -> None:
+    for message in batch:
         message.tries += 1
         message.route = route
         d.move(message, "delivered")
-    return [letter for _, letter in batch]
 
 
 def carry_chain(thread: Thread, messages: Iterable[Message]) -> None:
     """The shortest chain counts: a turn that answers any real work is not chatter."""
-    hops = min((message.hops for message in messages if message.wake), default=thread.hops)
-    thread.hops = 1 if thread.worked else hops + 1
+    chains = [message.hops for message in messages if message.wake]
+    thread.hops = 1 if thread.worked else min(chains or [thread.hops]) + 1
     thread.worked = False
 
 
 def _start_turn(d: Decision, thread: Thread) -> None:
-    batch = next_batch(d, thread)
+    batch, letters = next_batch(d, thread)
     thread.phase = "turn"
-    thread.steering = "open" if thread.can_steer and not _is_command(batch[0][0]) else "closed"
-    carry_chain(thread, (message for message, _ in batch))
-    d.then(RunTurn(thread.id, _deliver(d, batch, "prompt"), thread.model, thread.permissions))
+    thread.steering = "open" if thread.can_steer and not _is_command(batch[0]) else "closed"
+    carry_chain(thread, batch)
+    _deliver(d, batch, "prompt")
+    d.then(RunTurn(thread.id, letters, thread.model, thread.permissions))
     d.touch(thread)
 
 
@@ -155,10 +157,11 @@ def _steer(d: Decision, thread: Thread) -> None:
     # Claude keeps a steer that meets an open request for after the turn, where none would see it.
     if any(pending.kind == "permission" for pending in thread.pending.values()):
         return
-    batch = next_batch(d, thread)
-    if _is_command(batch[0][0]):
+    batch, letters = next_batch(d, thread)
+    if _is_command(batch[0]):
         thread.steering = "closed"
         return
     thread.steering = "offered"
-    thread.hops = min(thread.hops, *(message.hops + 1 for message, _ in batch))
-    d.then(Steer(thread.id, _deliver(d, batch, "offered")))
+    thread.hops = min(thread.hops, *(message.hops + 1 for message in batch))
+    _deliver(d, batch, "offered")
+    d.then(Steer(thread.id, letters))

@@ -13,6 +13,7 @@ from threadpost.providers.functions.turn import Host, Message, SyncTurn, Turn, T
 
 Function = Callable[[Turn], Awaitable[object]] | Callable[[SyncTurn], object]
 
+_COMPLETED, _CANCELLED = TurnEnded("completed"), TurnEnded("cancelled")
 _SHAPE = "Write it as `async def script(turn): ...` or `def script(turn): ...`."
 
 
@@ -38,6 +39,7 @@ class FunctionAgent:
         self._provider = provider
         self._launch = launch
         self._host = host
+        self._loop = asyncio.get_running_loop()
         self._task: asyncio.Task[Any] | None = None
         self._cancelled = False
         self._steered: list[Message] = []
@@ -48,7 +50,7 @@ class FunctionAgent:
         return Ready(can_steer=self._provider.steerable)
 
     async def run(self, turn: RunTurn) -> TurnEnded:
-        task = self._task = asyncio.current_task()
+        task = self._task = asyncio.current_task(self._loop)
         assert task
         self._no_call.clear()
         messages = list(turn.letters)
@@ -64,7 +66,7 @@ class FunctionAgent:
             cancelled = self._cancelled
             self._task, self._cancelled, self._steered = None, False, []
             self._no_call.set()
-        return TurnEnded("cancelled" if cancelled else "completed")
+        return _CANCELLED if cancelled else _COMPLETED
 
     async def handle(self, messages: list[Message], model: str | None) -> None:
         """One call of the function. A text that it returns goes into its transcript."""
