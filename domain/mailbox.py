@@ -67,12 +67,14 @@ class Mailbox:
 
     def move(self, message: Message, state: MessageState) -> None:
         shelf = self._by_state[message.state]
-        del shelf[message.sequence], self.open[message.sequence]
+        del shelf[message.sequence]
         if not shelf:
             del self._by_state[message.state]
         self._tally(message, -1)
         message.state = state
-        if state != "done":
+        if state == "done":
+            del self.open[message.sequence]
+        else:
             self.add(message)
 
     def _tally(self, message: Message, step: int) -> None:

@@ -26,10 +26,11 @@ class Input(BaseModel):
         if isinstance(given, dict) and len(given) > _KEYS:  # Each would be made into an error.
             raise Refused("invalid", f"There are {len(given):,} keys, and most are unknown.")
         try:
-            return cls.model_validate(given)
+            parsed: Self = cls.__pydantic_validator__.validate_python(given)
         except ValidationError as error:
             problems = error.errors(include_url=False, include_input=False)[:_PROBLEMS_SHOWN]
             raise Refused("invalid", " ".join(_explain(cls, p) for p in problems)) from None
+        return parsed
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:

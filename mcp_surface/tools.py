@@ -42,11 +42,9 @@ class Arguments(Input):
     @classmethod
     def _without_empty_options(cls, given: Any) -> Any:
         """Models fill an option that they do not want with null, or with no text."""
-        if not isinstance(given, dict):
+        if not (isinstance(given, dict) and (None in given.values() or "" in given.values())):
             return given
         empty = [key for key, value in given.items() if value is None or value == ""]
-        if not empty:
-            return given
         unwanted = {
             field.alias
             for field in cls.model_fields.values()

@@ -6,7 +6,7 @@ what the journal really holds. It uses none of the hub's rules.
 
 import re
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import count
@@ -84,9 +84,9 @@ class Promises:
         self._by_thread: dict[str, list[_Mail]] = defaultdict(list)
         self._undelivered: dict[str, set[int]] = defaultdict(set)
         # Mail that follows directly on this sequence can have overtaken nothing.
-        self._last_delivered: Counter[str] = Counter()
-        self._unattended: Counter[str] = Counter()
-        self._in_turn: dict[str, list[Letter]] = {}
+        self._last_delivered: dict[str, int] = defaultdict(int)
+        self._unattended: dict[str, int] = defaultdict(int)
+        self._in_turn: dict[str, list[_Mail]] = {}
         self._cut_lists: set[tuple[str, str]] = set()
         self._grants: set[tuple[str, str]] = set()
         self._results: dict[tuple[str, str], Json] = {}
@@ -98,10 +98,10 @@ class Promises:
 
     def committed(self, change: Change) -> None:
         for message, state in change.moved:
-            if message.id not in self._mail:
+            if (mail := self._mail.get(message.id)) is None:
                 self._check_limits(message, state)
-                self._learn(message)
-            self._note_state(message, state)
+                mail = self._learn(message)
+            self._note_state(mail, state)
         for effect in change.effects:
             if type(effect) is CancelTurn:
                 self._cancelled(effect.thread)
@@ -133,7 +133,7 @@ class Promises:
             mail.state = "done"
         for thread in state.threads.values():
             for message in thread.mailbox.open.values():
-                self._note_state(message, message.state)
+                self._note_state(self._mail[message.id], message.state)
                 missed.moved.append((message, message.state))
         missed.opened += state.pending.values()
         return missed
@@ -143,7 +143,7 @@ class Promises:
         self._unattended.clear()
         self._restores += command == "restore"
 
-    def _learn(self, message: Message) -> None:
+    def _learn(self, message: Message) -> _Mail:
         mail = self._mail[message.id] = _Mail(message, next(self._ticks))
         self._unfinished[message.id] = mail
         self._last_number = message.number
@@ -156,6 +156,7 @@ class Promises:
                 self._cut_lists.add((message.thread, cut[1]))
         elif message.sender != OPERATOR:
             self._check_siblings(message.sender, message.thread)
+        return mail
 
     def _forget(self, thread: str) -> None:
         if not self.operator_acts:
@@ -166,9 +167,8 @@ class Promises:
         self._last_number = max((it.message.number for it in self._mail.values()), default=0)
         self._last_stored = 0
 
-    def _note_state(self, message: Message, state: MessageState) -> None:
-        mail = self._mail[message.id]
-        mail.state = state
+    def _note_state(self, mail: _Mail, state: MessageState) -> None:
+        message, mail.state = mail.message, state
         if state in ("queued", "held") and message.sender not in NOT_THREADS:
             self._undelivered[message.thread].add(message.number)
         else:
@@ -233,13 +233,14 @@ class Promises:
         elif tool == "thread_inbox":
             for it in result["messages"]:
                 head = it["text"].partition("\n\n")[0]
-                self._handed_over(it["messageId"], it["from"], "> Redelivered" in head)
-                self._mail[it["messageId"]].handled = True
+                mail = self._mail[it["messageId"]]
+                self._handed_over(mail, it["from"], "> Redelivered" in head)
+                mail.handled = True
 
     def _check_sent(self, caller: str, given: Json, mail: _Mail | None) -> None:
         if not (mail and self._is_stored(mail.message)):
             self._broken(ON_DISK, f"{self._name(caller)} got a receipt for unstored mail.")
-        elif (mail.message.sender, mail.message.text) != (caller, given["message"]):
+        elif mail.message.sender != caller or mail.message.text != given["message"]:
             self._broken(SENDER, f"{self._name(caller)} sent {self._about(mail.message)}.")
         else:
             mail.wants_notice = given["notify"]
@@ -275,29 +276,28 @@ class Promises:
             what = f"{self._name(thread)} got “{letter.text[:60]}”; in the journal it is {where}."
             self._broken(REPEATS if done else ON_DISK, what)
             return
-        if (thread, letter.text) != (mail.message.thread, mail.message.text):
+        if thread != mail.message.thread or letter.text != mail.message.text:
             self._broken(NOT_LOST, f"{self._about(mail.message)} was changed on its way.")
         self._check_order(mail, self._in_turn[thread])
-        self._handed_over(letter.id, letter.sender, letter.redelivered)
-        self._in_turn[thread].append(letter)
+        self._handed_over(mail, letter.sender, letter.redelivered)
+        self._in_turn[thread].append(mail)
 
     def turn_ended(self, thread: str, *, confirmed: bool) -> None:
-        for letter in self._in_turn.pop(thread, ()):
-            self._mail[letter.id].handled |= confirmed
+        for mail in self._in_turn.pop(thread, ()):
+            mail.handled |= confirmed
         if not confirmed:
             self._last_delivered.pop(thread, None)
 
-    def _handed_over(self, message_id: str, sender: str, redelivered: bool) -> None:
-        mail = self._mail[message_id]
+    def _handed_over(self, mail: _Mail, sender: str, redelivered: bool) -> None:
         if sender != mail.message.sender:
             self._broken(SENDER, f"{self._about(mail.message)} came as from {self._name(sender)}.")
         if mail.delivered_tick and not redelivered:
             self._broken(REPEATS, f"{self._about(mail.message)} came again, unmarked.")
         mail.delivered_tick = next(self._ticks)
 
-    def _check_order(self, mail: _Mail, same_turn: list[Letter]) -> None:
+    def _check_order(self, mail: _Mail, same_turn: list[_Mail]) -> None:
         thread, sequence = mail.message.thread, mail.message.sequence
-        if same_turn and same_turn[-1].sequence > sequence and not mail.may_be_late:
+        if same_turn and same_turn[-1].message.sequence > sequence and not mail.may_be_late:
             self._broken(IN_ORDER, f"{self._about(mail.message)} came after later mail.")
         if mail.delivered_tick or sequence != self._last_delivered[thread] + 1:
             for earlier in self._open(thread, sequence, "queued", "held"):

@@ -37,7 +37,7 @@ class Trace:
         self._now = now
         # Plain tuples, since most traces are never read.
         self._events: list[tuple[float, Kind, str, str, str, str]] = []
-        self._states: dict[str, MessageState] = {}
+        self._states: dict[str, MessageState] = {}  # Of the mail that is not done.
         self._arrived: set[str] = set()
 
     @property
@@ -58,12 +58,14 @@ class Trace:
             if state == "failed" != self._states.get(message.id):
                 self.add("failed", message.thread, message.text, id=message.id)
             self._states[message.id] = state
+            if state == "done":
+                del self._states[message.id]
         for pending in change.opened:
             self.add("pending", pending.thread, f"{pending.kind}: {pending.summary}")
 
     def delivered(self, thread: str, letter: Letter) -> None:
         kind: Kind = "redelivery" if letter.redelivered else "delivery"
-        self.add(kind, thread, letter.text, id=letter.id)
+        self.add(kind, thread, letter.text, "", letter.id)
         self._arrive(thread, letter)
 
     def name(self, party: str) -> str:
