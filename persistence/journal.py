@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 class Journal:
     def __init__(self, executor: Executor, on_failure: Callable[[], None]) -> None:
         """`on_failure` must stop all deciding at once: the state is then ahead of the disk."""
+        self._loop = asyncio.get_running_loop()
         self._executor = executor
         self._on_failure = on_failure
         self._quiet_parts: dict[str, Row] = {}
@@ -51,7 +52,7 @@ class Journal:
         **kwargs: P.kwargs,
     ) -> asyncio.Future[T]:
         """Run a query after everything that was submitted before it."""
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[T] = self._loop.create_future()
         self._reads.append((lambda connection: query(connection, *args, **kwargs), future))
         self._wake()
         return future
@@ -68,7 +69,7 @@ class Journal:
 
     def _wake(self) -> None:
         if self._writer is None:
-            self._writer = asyncio.create_task(self._work())
+            self._writer = self._loop.create_task(self._work())
 
     async def _work(self) -> None:
         while self._outcomes or self._reads:

@@ -23,20 +23,27 @@ _IN_PROJECT = (
     f"{MAIL} WHERE project_key = ? AND +thread IN (SELECT id FROM threads WHERE project = ?)"
 )
 
+_THREADS = f"SELECT {listed(columns.THREAD)} FROM threads ORDER BY rank"
+_OPEN_MAIL = (
+    f"SELECT {listed(columns.MESSAGE + columns.DELIVERY)}"
+    " FROM mailbox CROSS JOIN messages USING (number)"
+)
+_PENDING = f"SELECT {listed(columns.PENDING)} FROM pending ORDER BY rowid"
+_REQUEST = f"SELECT {listed(columns.REQUEST)} FROM requests WHERE sender = ? AND id = ?"
+
 PAGE_CHARS = 1_000_000
 
 
 def load_state(connection: sqlite3.Connection) -> State:
     state, rows = State(), connection.execute
-    for row in rows(f"SELECT {listed(columns.THREAD)} FROM threads ORDER BY rank"):
+    for row in rows(_THREADS):
         state.file(Thread(*row))
     for project_id, unattended in rows("SELECT id, unattended FROM projects"):
         state.project(project_id).unattended = unattended
-    open_mail = listed(columns.MESSAGE + columns.DELIVERY)
-    for row in rows(f"SELECT {open_mail} FROM mailbox CROSS JOIN messages USING (number)"):
+    for row in rows(_OPEN_MAIL):
         message = Message(*row)
         state.threads[message.thread].mailbox.add(message)
-    for row in rows(f"SELECT {listed(columns.PENDING)} FROM pending ORDER BY rowid"):
+    for row in rows(_PENDING):
         state.add_pending(Pending(*row))
     for reader, thread in rows("SELECT reader, thread FROM grants"):
         state.threads[reader].grants.add(thread)
@@ -45,8 +52,7 @@ def load_state(connection: sqlite3.Connection) -> State:
 
 
 def request(connection: sqlite3.Connection, sender: str, request_id: str) -> Request | None:
-    query = f"SELECT {listed(columns.REQUEST)} FROM requests WHERE sender = ? AND id = ?"
-    row = connection.execute(query, (sender, request_id)).fetchone()
+    row = connection.execute(_REQUEST, (sender, request_id)).fetchone()
     return Request(*row) if row else None
 
 

@@ -54,13 +54,12 @@ class Faults:
     def strikes(self, kind: str) -> bool:
         if not self.armed:
             return False
-        self.chances[kind] += 1
-        fault = Fault(kind, self.chances[kind])
+        chance = self.chances[kind] = self.chances[kind] + 1
         if self._random:
             due = self._random.random() < self._rate and len(self.struck) < _MOST_FAULTS
         else:
-            due = fault in self._planned
+            due = (kind, chance) in self._planned
         if not (due and self._is_survivable()):
             return False
-        self.struck.append(fault)
+        self.struck.append(Fault(kind, chance))
         return True
