@@ -28,7 +28,9 @@ class Thread(BlockingTools):
         self.id = tools.thread_id
         self._stage = stage
         self._received = stage._trace.received[self.id]
-        self._claimed: set[str] = set()
+        # Places in `_received`. No search needs to start before the first that is unclaimed.
+        self._claimed: set[int] = set()
+        self._first_unclaimed = 0
 
     def __repr__(self) -> str:
         return f"<Thread {self.title!r} {self.id}>"
@@ -80,7 +82,7 @@ class Thread(BlockingTools):
         """Run, and fail if any mail has arrived that no expectation took."""
         __tracebackhide__ = True
         self._stage.run(seconds=within)
-        if any(message.id not in self._claimed for message in self._received):
+        if len(self._claimed) < len(self._received):
             raise AssertionError(f"{self.title} expected nothing more. {self._listing()}")
 
     def _claim(
@@ -89,13 +91,13 @@ class Thread(BlockingTools):
         __tracebackhide__ = True
         matches = _matcher(wanted)
         sender_id = sender and self._stage._party(id_of(sender))
-        place = start
+        place = max(start, self._first_unclaimed)
 
         def arrived() -> bool:
             nonlocal place
             while place < len(self._received):
                 it = self._received[place]
-                if it.id not in self._claimed and sender_id in (None, it.sender) and matches(it):
+                if place not in self._claimed and sender_id in (None, it.sender) and matches(it):
                     return True
                 place += 1
             return False
@@ -108,17 +110,19 @@ class Thread(BlockingTools):
                 + (f" within {within:g} s." if within is not None else ".")
                 + f" {self._listing()}"
             )
-        self._claimed.add(self._received[place].id)
+        self._claimed.add(place)
+        while self._first_unclaimed in self._claimed:
+            self._first_unclaimed += 1
         return place
 
     def _listing(self) -> str:
-        name, shown = self._stage._trace.name, self._received[-_MESSAGES_SHOWN:]
+        name, earlier = self._stage._trace.name, max(len(self._received) - _MESSAGES_SHOWN, 0)
         lines = [
             f"  from {name(it.sender)}: {it.text[:200]!r}"
-            + " (already expected)" * (it.id in self._claimed)
-            for it in shown
+            + " (already expected)" * (place in self._claimed)
+            for place, it in enumerate(self._received[earlier:], earlier)
         ]
-        if earlier := len(self._received) - len(shown):
+        if earlier:
             lines.insert(0, f"  … {earlier:,} earlier")
         row = self.row
         state = f"It is {row.status}, with {row.queued} queued. {row.reason or ''}".strip()

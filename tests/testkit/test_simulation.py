@@ -340,6 +340,12 @@ class TestFailures:
         with pytest.raises(AssertionError, match="expected 'one' after 'two'"):
             reader.expect_in_order("two", "one")
 
+    def test_each_message_meets_one_expectation_in_any_order(self, reader):
+        assert [reader.expect("two").text, reader.expect().text] == ["two", "one"]
+        reader.expect_nothing()
+        with pytest.raises(AssertionError, match=r"'two' \(already expected\)"):
+            reader.expect("two")
+
     def test_mail_where_none_was_expected(self, reader):
         reader.expect(lambda message: message.sequence == 1)
         with pytest.raises(AssertionError, match=r"(?s)nothing more.*'one' \(already.*'two'"):
