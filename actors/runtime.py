@@ -28,7 +28,10 @@ log = logging.getLogger(__name__)
 
 
 class Reply(pykka.Future[T]):
-    """Where the answer to an `ask` goes: to `set`, or else to `fail`."""
+    """Where the answer to an `ask` goes: to `set`, or else to `fail`.
+
+    Subclasses skip pykka's `__init__`, which only prepares hooks for a blocking `get`.
+    """
 
     def fail(self, error: BaseException) -> None:
         raise NotImplementedError

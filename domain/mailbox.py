@@ -1,4 +1,4 @@
-"""Messages, and the part of a thread's mail that is not yet done."""
+"""Messages, and the part of a thread's mail that is still open."""
 
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -30,6 +30,11 @@ class Message:
     tries: int = 0
     repeat: bool = False  # An agent may have seen it already.
     route: Route = "prompt"
+
+    @property
+    def is_open(self) -> bool:
+        """A terminal can confirm mail in mid-turn, before its sender can be told how that ended."""
+        return self.state != "done" or self.notify
 
 
 class Mailbox:
@@ -72,10 +77,10 @@ class Mailbox:
             del self._by_state[message.state]
         self._tally(message, -1)
         message.state = state
-        if state == "done":
-            del self.open[message.sequence]
-        else:
+        if message.is_open:
             self.add(message)
+        else:
+            del self.open[message.sequence]
 
     def _tally(self, message: Message, step: int) -> None:
         if message.state == "queued" and message.wake:

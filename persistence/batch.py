@@ -96,10 +96,10 @@ class Batch:
                 to, sender = message.thread, message.sender
                 rows[_PUT_LAST_SENT][to, sender] = to, sender, message.number
         for message, _ in change.moved:
-            if message.state == "done":
-                self._write(_DROP_DELIVERY, message.number, (message.number,), _PUT_DELIVERY)
-            else:
+            if message.is_open:
                 rows[_PUT_DELIVERY][message.number] = _delivery_row(message)
+            else:
+                self._write(_DROP_DELIVERY, message.number, (message.number,), _PUT_DELIVERY)
         for entry in change.entries:
             rows[_PUT_ENTRY][entry.thread, entry.id] = _entry_row(entry)
         for pending in change.opened:

@@ -12,7 +12,7 @@ from threadpost.domain.state import State
 from threadpost.persistence import columns
 from threadpost.persistence.columns import listed
 
-# Done mail has no row in `mailbox`.
+# Mail with no row in `mailbox` is done.
 MAIL = (
     f"SELECT {listed(columns.MESSAGE)}, coalesce(state, 'done')"
     " FROM messages LEFT JOIN mailbox USING (number)"

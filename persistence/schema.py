@@ -5,7 +5,7 @@ import sqlite3
 APPLICATION_ID = int.from_bytes(b"TPST")
 
 # `messages` and `entries` are history, and are only appended to (an entry's text may grow).
-# `mailbox` has a row for each message that is not done, so start-up never reads history.
+# `mailbox` has a row for each message that is still open, so start-up never reads history.
 _TABLES = """
 CREATE TABLE projects (id TEXT PRIMARY KEY, unattended INTEGER NOT NULL) WITHOUT ROWID;
 

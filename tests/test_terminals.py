@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -143,6 +145,31 @@ def test_one_ring_stands_for_all_mail_and_carries_none_of_it(hub):
     assert terminal.rings() == [ring]
     sibling.send(terminal, "four")
     assert terminal.rings(2)[1] != ring
+
+
+@pytest.mark.parametrize("how", ["completed", "interrupted"])
+def test_confirmed_mail_is_done_at_once_and_its_notice_waits_for_the_turns_end(hub, how):
+    terminal, sibling = Terminal(hub), hub.external()
+    sibling.send(terminal, "task", notify=True)
+    terminal.prompt(terminal.rings(1)[0])
+    assert len(terminal.inbox()) == 1
+
+    assert terminal.inbox(after=1) == terminal.inbox() == []
+    hub.kill()
+    hub.start()
+    assert hub.states(terminal.id) == ["done"] and sibling.inbox() == []
+    assert [it["sequence"] for it in terminal.inbox(after=0)] == [1]
+
+    if how == "completed":
+        terminal.end_turn()
+    else:
+        terminal.exit()
+    (notice,) = until(sibling.inbox)
+    assert f": {how}." in notice["text"]
+    assert hub.states(terminal.id) == ["done"]
+    with closing(sqlite3.connect(hub.home.journal)) as journal:
+        still_open = journal.execute("SELECT id FROM mailbox JOIN messages USING (number)")
+        assert still_open.fetchall() == [(notice["messageId"],)]
 
 
 def test_the_bell_backs_off_until_the_mail_is_fetched():

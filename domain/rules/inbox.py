@@ -43,9 +43,7 @@ def fetch(
 
     if after is not None:
         for message in [m for m in me.mailbox.view("delivered") if m.sequence <= after]:
-            # In a terminal's turn, mail whose sender waits for that turn's end is done only then.
-            if not message.notify:
-                d.move(message, "done")
+            d.move(message, "done")
     if fetched := [message for message in page if message.state == "queued"]:
         for message in fetched:
             message.repeat = True  # If it is handed out again, it says so.
@@ -76,7 +74,7 @@ def _mail_after(me: Thread, after: int, history: Mapping[int, Message]) -> Itera
         message = me.mailbox.open.get(sequence)
         if message is None:
             yield history.get(sequence)
-        elif message.state == "delivered":
+        elif message.state in ("delivered", "done"):
             yield message
     # Failed mail that was released is queued behind the reader's position, and must still arrive.
     yield from me.mailbox.view("queued")

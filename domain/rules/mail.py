@@ -114,12 +114,11 @@ def fail(d: Decision, thread: Thread, messages: list[Message], why: str, hops: i
 
 def notify(d: Decision, thread: Thread, messages: Iterable[Message], news: str, hops: int) -> None:
     """Give the notices that `notify` asked for. `{mail}` in `news` stands for the messages."""
-    owed = [m for m in messages if m.notify and m.sender in d.state.threads]
-    if not owed:
-        return
-    for message in owed:
+    asked = [message for message in messages if message.notify]
+    for message in asked:
         message.notify = False
         d.move(message, message.state)
+    owed = [message for message in asked if message.sender in d.state.threads]
     answered = {
         sender: _has_waking_mail(d.state.threads[sender], thread)
         for sender in {message.sender for message in owed}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from threadpost.domain.decision import Decision
 from threadpost.domain.effects import Answer, Rest
 from threadpost.domain.ids import HUB
-from threadpost.domain.records import Thread
+from threadpost.domain.records import Thread, TurnEnd
 from threadpost.domain.reports import (
     Asked,
     Fault,
@@ -145,28 +145,25 @@ def _turn_ended(d: Decision, thread: Thread, ended: TurnEnded) -> None:
 
 
 def finish(d: Decision, thread: Thread, ended: TurnEnded) -> None:
-    owed = []
     for message in list(thread.mailbox.view("delivered")):
         if message.route == "prompt" or (message.route == "steered" and ended.how == "completed"):
             d.move(message, "done")
-            if message.notify:
-                owed.append(message)
         else:
             mail.requeue(d, thread, message, seen=message.route == "steered", charged=False)
     thread.last_turn, thread.blocked, thread.setbacks = ended.how, None, 0
     if ended.how == "cancelled":
         d.write(thread, "hub", "The turn was cancelled.")
-    _close_turn(d, thread)
-    if owed:
-        mail.notify(d, thread, owed, f"ended its turn on {{mail}}: {ended.how}.", thread.hops)
+    _close_turn(d, thread, ended.how)
 
 
-def _close_turn(d: Decision, thread: Thread) -> None:
+def _close_turn(d: Decision, thread: Thread, how: TurnEnd) -> None:
     thread.cancelling, thread.steering = False, "closed"
     if thread.pending:
         for pending in d.close_all(thread, "permission"):
             d.then(Answer(thread.id, pending.question, "deny"))
     d.touch(thread)
+    if done := thread.mailbox.view("done"):
+        mail.notify(d, thread, done, f"ended its turn on {{mail}}: {how}.", thread.hops)
 
 
 def _stopped(d: Decision, thread: Thread, fault: Fault | None) -> None:
@@ -191,7 +188,7 @@ def _stopped(d: Decision, thread: Thread, fault: Fault | None) -> None:
 def put_back(d: Decision, thread: Thread) -> None:
     for message in list(thread.mailbox.view("delivered")):
         mail.requeue(d, thread, message, seen=True, charged=False)
-    _close_turn(d, thread)
+    _close_turn(d, thread, "interrupted")
 
 
 def _block(d: Decision, thread: Thread, fault: Fault, *, at_start: bool) -> None:
@@ -219,7 +216,7 @@ def _charge_a_try(d: Decision, thread: Thread, fault: Fault, in_turn: bool) -> N
     if thread.blocked:
         thread.blocked, thread.setbacks = None, 0
     _note(d, thread, fault)
-    _close_turn(d, thread)
+    _close_turn(d, thread, thread.last_turn)
     if spent := [message for message in tried if message.tries >= TRIES]:
         thread.last_turn, thread.setbacks = "failed", 0
         d.write(thread, "hub", f"Gave up after {TRIES} tries. `threadpost release` tries again.")
