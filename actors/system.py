@@ -25,7 +25,7 @@ from threadpost.domain.reports import Report
 from threadpost.domain.rules import progress, winding_down
 from threadpost.domain.views import Json
 from threadpost.domain.world import World
-from threadpost.persistence import queries, schema
+from threadpost.persistence import queries
 from threadpost.persistence.executor import Executor
 from threadpost.persistence.journal import Journal
 
@@ -57,7 +57,6 @@ class ActorSystem:
         self._journal = Journal(executor, on_failure=self.supervisor.restart)
         self.history = History(self._journal)
         self.watchers: list[Watcher] = []  # Each gets every change, once it is on disk.
-        self._executor = executor
         self._setting = Setting(config, world, providers)
         self._around = Surroundings(self.runtime, self._setting, providers, workspaces)
         self._threads: dict[str, pykka.ActorRef[ThreadActor]] = {}
@@ -65,8 +64,7 @@ class ActorSystem:
         self._no_runs = asyncio.Event()
 
     async def start(self) -> None:
-        """Open the journal, and take up the work that it shows."""
-        await self._executor.run(schema.prepare)
+        """Take up the work that the journal shows."""
         self._no_runs.set()
         await self.supervisor.start()
         await self.decide(progress.recover)

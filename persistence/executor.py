@@ -7,11 +7,13 @@ from typing import Protocol, Self, TypeVar, cast
 
 import aiosqlite
 
+from threadpost.persistence import schema
+
 T = TypeVar("T")
 
 
 class Executor(Protocol):
-    """Runs work on one connection in autocommit mode, in the order of the calls."""
+    """Runs work on one connection to a journal, in autocommit mode and in the order of the calls."""
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T: ...
 
@@ -26,7 +28,14 @@ class FileExecutor:
 
     @classmethod
     async def open(cls, path: Path) -> Self:
-        return cls(await aiosqlite.connect(path, isolation_level=None, timeout=2))
+        """Brings it to the present format."""
+        executor = cls(await aiosqlite.connect(path, isolation_level=None, timeout=2))
+        try:
+            await executor.run(schema.prepare)
+        except BaseException:
+            await executor.close()
+            raise
+        return executor
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         # aiosqlite's public calls cost a trip to its thread for each statement. This private one

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from threadpost.domain.records import Place
 from threadpost.domain.rules.creation import Site
+from threadpost.persistence import schema
 from threadpost.persistence.batch import Batch
 from threadpost.testkit.faults import COMMIT_FAILS, CRASH_AFTER, CRASH_BEFORE, Faults
 from threadpost.testkit.loop import VirtualLoop
@@ -24,6 +25,7 @@ class Disk:
         self, loop: VirtualLoop, random: Random, faults: Faults, on_fault: Callable[[str], None]
     ) -> None:
         self.connection = sqlite3.connect(":memory:", isolation_level=None)
+        schema.migrate(self.connection)
         self._loop = loop
         self._random = random
         self._faults = faults
