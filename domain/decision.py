@@ -99,7 +99,7 @@ class Decision:
     def move(self, message: Message, state: MessageState) -> None:
         """Save a message, in this state or a new one."""
         thread = self.state.threads[message.thread]
-        if state != message.state or not message.is_open:
+        if state != message.state or state == "done":
             thread.mailbox.move(message, state)
         self.change.moved.append((message, state))
         self.save(thread)

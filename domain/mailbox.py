@@ -8,6 +8,7 @@ from typing import Literal
 from threadpost.domain.ids import NOT_THREADS
 
 MessageState = Literal["queued", "held", "delivered", "done", "failed"]
+UNDELIVERED = frozenset({"queued", "held"})
 
 # How a delivered message went: in a prompt, in a steer that is not answered yet, or steered in.
 Route = Literal["prompt", "offered", "steered"]
@@ -83,7 +84,8 @@ class Mailbox:
             del self.open[message.sequence]
 
     def _tally(self, message: Message, step: int) -> None:
-        if message.state == "queued" and message.wake:
-            self.waking += step
-        if message.state in ("queued", "held") and message.sender not in NOT_THREADS:
-            self.from_agents += step
+        if message.state in UNDELIVERED:
+            if message.wake and message.state == "queued":
+                self.waking += step
+            if message.sender not in NOT_THREADS:
+                self.from_agents += step

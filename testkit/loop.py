@@ -29,20 +29,18 @@ class Background(float):
 
 
 class _Handle:
-    """asyncio's own handles cost three times as much, and there are several for each message."""
+    """There are several for each message, so it does without asyncio's and even `__init__`."""
 
-    __slots__ = ("args", "callback", "context")
+    __slots__ = ("call", "context")
 
-    def __init__(self, callback: Callable[..., object], args: Any, context: Context | None) -> None:
-        self.callback: Callable[..., object] | None = callback
-        self.args = args
-        self.context = copy_context() if context is None else context
+    call: tuple[Any, ...]  # The callback, and then its arguments.
+    context: Context
 
     def cancel(self) -> None:
-        self.callback = self.args = None
+        self.call = ()
 
     def cancelled(self) -> bool:
-        return self.callback is None
+        return not self.call
 
 
 # When it is due, its place among equals, and a callback or else a future to finish.
@@ -114,9 +112,9 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         while ready and steps < last_step:
             handle = ready.popleft()
             steps += 1
-            if handle.callback:
+            if handle.call:
                 try:
-                    handle.context.run(handle.callback, *handle.args)
+                    handle.context.run(*handle.call)
                 except Exception as error:
                     self.fail(error)
         self.steps = steps
@@ -164,23 +162,21 @@ class VirtualLoop(asyncio.AbstractEventLoop):
     def time(self) -> float:
         return self.now
 
-    def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> Any:  # type: ignore[override]
-        handle = _Handle(callback, args, context)
+    def call_soon(self, *call: Any, context: Context | None = None) -> Any:  # type: ignore[override]
+        handle = _Handle()
+        handle.call, handle.context = call, copy_context() if context is None else context
         self._ready.append(handle)
         return handle
 
-    def call_later(  # type: ignore[override]
-        self, delay: float, callback: Any, *args: Any, context: Context | None = None
-    ) -> Any:
-        handle = _Handle(callback, args, context)
+    def call_later(self, delay: float, *call: Any, context: Context | None = None) -> Any:  # type: ignore[override]
+        handle = _Handle()
+        handle.call, handle.context = call, copy_context() if context is None else context
         timers = self._background if type(delay) is Background else self._timers
         heappush(timers, (self.now + max(delay, 0), next(self._order), handle))
         return handle
 
-    def call_at(  # type: ignore[override]
-        self, when: float, callback: Any, *args: Any, context: Context | None = None
-    ) -> Any:
-        return self.call_later(when - self.now, callback, *args, context=context)
+    def call_at(self, when: float, *call: Any, context: Context | None = None) -> Any:  # type: ignore[override]
+        return self.call_later(when - self.now, *call, context=context)
 
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)

@@ -91,7 +91,7 @@ class Machine:
     async def _start(self) -> None:
         catalog = ProviderCatalog(self.providers, self.config.default_provider)
         self.core = Core(self.config, catalog, Folders(), self._disk, self._world)
-        self.core.system.watchers.append(self._committed)
+        self.core.system.watchers += self._announce, self.promises.committed
         try:
             await self.core.start()
         except Exception as error:
@@ -108,10 +108,6 @@ class Machine:
             self.core.system.crash()
         self.core, self.is_up = None, False
         self.in_slots.clear()
-
-    def _committed(self, change: Change) -> None:
-        self._announce(change)
-        self.promises.committed(change)
 
     def _announce(self, change: Change) -> None:
         self.trace.committed(change)

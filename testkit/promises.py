@@ -16,7 +16,7 @@ from threadpost.domain.decision import Change
 from threadpost.domain.effects import Answer, CancelTurn
 from threadpost.domain.envelope import Letter
 from threadpost.domain.ids import HUB, NOT_THREADS, OPERATOR
-from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.mailbox import UNDELIVERED, Message, MessageState
 from threadpost.domain.records import Thread
 from threadpost.domain.state import State
 from threadpost.domain.views import Json
@@ -82,7 +82,7 @@ class Promises:
         self._mail: dict[str, _Mail] = {}
         self._unfinished: dict[str, _Mail] = {}
         self._by_thread: dict[str, list[_Mail]] = defaultdict(list)
-        self._undelivered: dict[str, set[int]] = defaultdict(set)
+        self._undelivered: dict[str, int] = defaultdict(int)
         # Mail that follows directly on this sequence can have overtaken nothing.
         self._last_delivered: dict[str, int] = defaultdict(int)
         self._unattended: dict[str, int] = defaultdict(int)
@@ -168,16 +168,16 @@ class Promises:
         self._last_stored = 0
 
     def _note_state(self, mail: _Mail, state: MessageState) -> None:
-        message, mail.state = mail.message, state
-        if state in ("queued", "held") and message.sender not in NOT_THREADS:
-            self._undelivered[message.thread].add(message.number)
-        else:
-            self._undelivered[message.thread].discard(message.number)
-            mail.may_be_late |= state == "failed"
+        step = (state in UNDELIVERED) - (mail.state in UNDELIVERED)
+        if step and mail.message.sender not in NOT_THREADS:
+            self._undelivered[mail.message.thread] += step
+        if state == "failed":
+            mail.may_be_late = True
+        mail.state = state
 
     def _check_limits(self, message: Message, state: MessageState) -> None:
         to, limits = self._threads[message.thread], self._limits
-        if message.sender not in NOT_THREADS and len(self._undelivered[to.id]) >= limits.mailbox:
+        if message.sender not in NOT_THREADS and self._undelivered[to.id] >= limits.mailbox:
             self._broken(LIMITS, f"{self._about(message)} was accepted past limits.mailbox.")
         if message.sequence == 1 and message.sender == to.created_by and not self.operator_acts:
             self._check_working(to)
@@ -336,6 +336,12 @@ class Promises:
             del self._unfinished[message.id]
             if not mail.handled and not to.pulls:
                 self._broken(NOT_LOST, f"{self._about(message)} is gone, and no turn finished it.")
+        if stored or mail.wants_notice or mail.notices:
+            self._check_notices(mail, stored, state)
+
+    def _check_notices(self, mail: _Mail, stored: Message | None, state: State) -> None:
+        message = mail.message
+        to = state.threads[message.thread]
         if message.sender not in state.threads or to.life in ("proposed", "declined"):
             return
         told = mail.notices or (message.sender, to.id) in self._cut_lists

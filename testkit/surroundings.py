@@ -25,6 +25,8 @@ class Disk:
         self, loop: VirtualLoop, random: Random, faults: Faults, on_fault: Callable[[str], None]
     ) -> None:
         self.connection = sqlite3.connect(":memory:", isolation_level=None)
+        # Faults strike around a commit and never within it, so nothing is ever rolled back.
+        self.connection.execute("PRAGMA journal_mode = OFF")
         schema.migrate(self.connection)
         self._loop = loop
         self._random = random

@@ -55,11 +55,12 @@ class Trace:
             if all_arrive or self.threads[message.thread].pulls:
                 self._arrive(message.thread, seal(message, self.name(message.sender)))
         for message, state in change.moved:
+            if state == "done":
+                self._states.pop(message.id, None)
+                continue
             if state == "failed" != self._states.get(message.id):
                 self.add("failed", message.thread, message.text, id=message.id)
             self._states[message.id] = state
-            if state == "done":
-                del self._states[message.id]
         for pending in change.opened:
             self.add("pending", pending.thread, f"{pending.kind}: {pending.summary}")
 
