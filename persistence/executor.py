@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Executor(Protocol):
-    """Runs work on one connection to a journal, in autocommit mode and in the order of the calls."""
+    """Runs work on one connection to a journal, in autocommit mode and in order of the calls."""
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T: ...
 
