@@ -8,6 +8,7 @@ and can call the global `stop_all`.
 import asyncio
 import logging
 import sys
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Coroutine
 from functools import partial
@@ -27,14 +28,14 @@ _PYKKAS_MESSAGES = frozenset({_ActorStop, ProxyCall, ProxyGetAttr, ProxySetAttr}
 log = logging.getLogger(__name__)
 
 
-class Reply(pykka.Future[T]):
+class Reply(pykka.Future[T], ABC):
     """Where the answer to an `ask` goes: to `set`, or else to `fail`.
 
     Subclasses skip pykka's `__init__`, which only prepares hooks for a blocking `get`.
     """
 
-    def fail(self, error: BaseException) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def fail(self, error: BaseException) -> None: ...
 
     def set_exception(self, exc_info: Any = None) -> None:
         error: Any = (exc_info or sys.exc_info())[1]
@@ -44,9 +45,9 @@ class Reply(pykka.Future[T]):
 class AwaitedReply(Reply[T]):
     """Await `result`. A caller that has left is no error."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        """It is given the loop, because before Python 3.12 finding that is a system call."""
-        self.result: asyncio.Future[Any] = asyncio.Future(loop=loop)
+    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        """Pass the loop where it is at hand: before Python 3.12, finding it is a system call."""
+        self.result: asyncio.Future[Any] = asyncio.Future(loop=loop or asyncio.get_running_loop())
 
     def get(self, *, timeout: float | None = None) -> T:
         if not self.result.done():
@@ -169,7 +170,7 @@ class LoopActor(pykka.Actor):
 
     @staticmethod
     def _create_future() -> Reply[Any]:
-        return AwaitedReply(asyncio.get_running_loop())
+        return AwaitedReply()
 
     def _start_actor_loop(self) -> None:
         self.runtime.actors[self] = None

@@ -8,7 +8,7 @@ from typing import Literal
 from threadpost.domain.ids import NOT_THREADS
 
 MessageState = Literal["queued", "held", "delivered", "done", "failed"]
-UNDELIVERED = frozenset({"queued", "held"})
+_UNDELIVERED = frozenset({"queued", "held"})
 
 # How a delivered message went: in a prompt, in a steer that is not answered yet, or steered in.
 Route = Literal["prompt", "offered", "steered"]
@@ -84,7 +84,7 @@ class Mailbox:
             del self.open[message.sequence]
 
     def _tally(self, message: Message, step: int) -> None:
-        if message.state in UNDELIVERED:
+        if message.state in _UNDELIVERED:
             if message.wake and message.state == "queued":
                 self.waking += step
             if message.sender not in NOT_THREADS:

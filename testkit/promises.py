@@ -16,7 +16,7 @@ from threadpost.domain.decision import Change
 from threadpost.domain.effects import Answer, CancelTurn
 from threadpost.domain.envelope import Letter
 from threadpost.domain.ids import HUB, NOT_THREADS, OPERATOR
-from threadpost.domain.mailbox import UNDELIVERED, Message, MessageState
+from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.records import Thread
 from threadpost.domain.state import State
 from threadpost.domain.views import Json
@@ -37,6 +37,7 @@ CONSENT = "only the operator consents"
 LIMITS = "runaways stop, visibly"
 ONCE = "a requestId acts once"
 
+_UNDELIVERED = frozenset({"queued", "held"})
 _MESSAGE_ID = re.compile(r"msg_[a-z0-9]+")
 _CUT_LIST = re.compile(r"`(thread_[a-z0-9]+)`.* and \d+ more")
 
@@ -168,7 +169,7 @@ class Promises:
         self._last_stored = 0
 
     def _note_state(self, mail: _Mail, state: MessageState) -> None:
-        step = (state in UNDELIVERED) - (mail.state in UNDELIVERED)
+        step = (state in _UNDELIVERED) - (mail.state in _UNDELIVERED)
         if step and mail.message.sender not in NOT_THREADS:
             self._undelivered[mail.message.thread] += step
         if state == "failed":

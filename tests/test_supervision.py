@@ -170,6 +170,12 @@ def test_pykkas_own_interface_works_on_the_loop():
         with pytest.raises(Refused, match="unavailable"):
             await echo.ask(ValueError("A failure."), block=False).result
         assert not echo.is_alive() and echo not in pykka.ActorRegistry.get_all()
+        other = Echo.start(runtime)
+        stop = other.stop(block=False)
+        assert isinstance(stop, pykka.Future) and other.is_alive()
+        async with asyncio.timeout(30):
+            while other.is_alive():
+                await asyncio.sleep(0)
         assert not runtime.actors
 
     asyncio.run(scenario())
