@@ -44,7 +44,7 @@ class Setting:
 class Change:
     """What a decision wrote, and what follows from it."""
 
-    def __init__(self) -> None:
+    def __init__(self) -> None:  # Made for each decision, where a dataclass's factories are slow.
         self.threads: dict[str, Thread] = {}
         self.projects: list[Project] = []
         self.accepted: list[Message] = []
@@ -99,6 +99,7 @@ class Decision:
     def move(self, message: Message, state: MessageState) -> None:
         """Save a message, in this state or a new one."""
         thread = self.state.threads[message.thread]
+        # Done mail leaves the mailbox when it is saved with no notice owed.
         if state != message.state or state == "done":
             thread.mailbox.move(message, state)
         self.change.moved.append((message, state))

@@ -34,7 +34,7 @@ class State:
 
     def file(self, thread: Thread) -> None:
         """Index a thread as the newest of its project."""
-        project = self.projects.get(thread.project) or self.project(thread.project)
+        project = self.project(thread.project)
         if thread.life == "active" and thread.id in project.active:
             project.active.move_to_end(thread.id)
         else:

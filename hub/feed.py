@@ -72,9 +72,7 @@ async def listen(
             arrived.set()
 
     system.watchers.append(watch)
-    waits = [system.runtime.spawn(end.wait()) for end in ends]
-    for wait in waits:
-        wait.add_done_callback(lambda _: arrived.set())
+    waits = [system.runtime.spawn(end.wait(), lambda _: arrived.set()) for end in ends]
     try:
         while not any(wait.done() for wait in waits):
             taken, news = news, News()

@@ -56,10 +56,8 @@ _request_row = attrgetter(*columns.REQUEST)
 
 # Every message writes these, and sqlite3 binds an int several times faster than a bool.
 def _message_row(it: Message, project: str) -> Row:
-    key = columns.project_key(project)
-    return (
-        it.number, it.id, it.thread, it.sequence, it.sender, it.text, +it.wake, it.created_at, key,
-    )  # fmt: skip
+    fixed = it.number, it.id, it.thread, it.sequence, it.sender, it.text, +it.wake, it.created_at
+    return *fixed, columns.project_key(project)
 
 
 def _delivery_row(it: Message) -> Row:
