@@ -8,7 +8,7 @@ import uvloop
 from mcp.server.lowlevel import Server
 
 from threadpost.hub.foreground import calm_the_collector
-from threadpost.hub.http import http
+from threadpost.hub.web.http import http
 from threadpost.mcp_surface.server import as_text, stateless
 
 

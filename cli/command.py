@@ -52,7 +52,7 @@ def operator_home() -> Home:
     home = Home.from_environment()
     if not (thread := os.environ.get("THREADPOST_THREAD")):
         return home
-    from threadpost.hub.own_agents import is_thread_of
+    from threadpost.hub.admin.own_agents import is_thread_of
 
     if is_thread_of(home, thread):
         raise Refused(

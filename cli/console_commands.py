@@ -52,7 +52,7 @@ def export(thread: str | None, form: str) -> None:
       threadpost export > conversation.json
       threadpost export Reviewer --format mermaid > review.mmd
     """
-    from threadpost.domain.mermaid import Arrow, sequence_diagram
+    from threadpost.hub.mermaid import Arrow, sequence_diagram
 
     client = hub()
     pages: list[Json] = [client.call("conversation", thread=thread, folder=here())]

@@ -91,7 +91,7 @@ def install(agent: str) -> None:
     This puts a pinned version of its ACP adapter into Threadpost's home, with npm, and needs
     Node 22. The adapter uses the login and the settings that the agent has on this machine.
     """
-    from threadpost.hub import install as installer
+    from threadpost.hub.admin import install as installer
 
     home = operator_home()
     package = installer.package_of(agent)
@@ -112,7 +112,7 @@ def doctor() -> int:
 
     Says how to mend each fault, and exits with status 1 if there is one.
     """
-    from threadpost.hub.doctor import Finding, examine
+    from threadpost.hub.admin.doctor import Finding, examine
 
     home = Home.from_environment()
     if not (client := launcher.find(home)):

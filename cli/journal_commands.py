@@ -24,7 +24,7 @@ def backup(file: Path, restore: bool) -> None:
       threadpost backup ~/threadpost-monday.db
       threadpost shutdown && threadpost backup --restore ~/threadpost-monday.db
     """
-    from threadpost.hub import backups
+    from threadpost.hub.admin import backups
 
     home, name = operator_home(), display.short_path(str(file))
     if restore:

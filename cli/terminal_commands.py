@@ -26,7 +26,7 @@ def run(agent: str, arguments: tuple[str, ...], thread: str | None, title: str |
       threadpost run claude --thread Lead    open it again, or borrow one that the hub runs
       threadpost set Lead --headless         once it is closed, let the hub run it
     """
-    from threadpost.cli.terminal.launch import become
+    from threadpost.terminals.launch import become
 
     become(agent, arguments, operator_home(), here(), thread, title)
 

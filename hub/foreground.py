@@ -13,7 +13,7 @@ from threadpost.hub.change_log import log_change
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
 from threadpost.hub.log import log_to
-from threadpost.hub.server import serving
+from threadpost.hub.web.server import serving
 
 log = logging.getLogger(__name__)
 

@@ -18,9 +18,9 @@ from threadpost.persistence.executor import FileExecutor
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.provider import AcpProvider
 from threadpost.providers.catalog import ProviderCatalog
+from threadpost.providers.git.workspaces import GitWorkspaces
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import programs
-from threadpost.providers.workspaces import GitWorkspaces
 
 
 @asynccontextmanager

@@ -13,7 +13,7 @@ from threadpost.domain.rules import creation, purging
 from threadpost.domain.rules import operator as rules
 from threadpost.domain.rules.lookup import Ref
 from threadpost.domain.views import Json
-from threadpost.hub.terminal_exits import close_if_exited
+from threadpost.terminals.exits import close_if_exited
 
 PAGE_ITEMS = 1000
 _END = 2**62

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from threadpost.domain import mermaid
 from threadpost.domain.decision import Change
 from threadpost.domain.envelope import Letter, seal
 from threadpost.domain.mailbox import MessageState
 from threadpost.domain.records import Thread
 from threadpost.domain.text import one_line
+from threadpost.hub import mermaid
 
 Kind = Literal[
     "message", "delivery", "redelivery", "refusal", "turn", "pending", "failed", "command", "fault"

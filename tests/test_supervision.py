@@ -16,7 +16,7 @@ from threadpost.domain.effects import RunTurn
 from threadpost.domain.refusals import Refused
 from threadpost.domain.rules import mail
 from threadpost.hub.config_file import read_config
-from threadpost.hub.server import serving
+from threadpost.hub.web.server import serving
 from threadpost.mcp_surface.surface import SurfaceActor
 
 

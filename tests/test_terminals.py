@@ -16,9 +16,9 @@ from support.fake_agent import do
 from support.hub import THREADPOST, Hub, is_running
 from support.mcp_client import McpClient
 from support.waiting import until
-from threadpost.cli.terminal.doorbell import Doorbell
-from threadpost.cli.terminal.overlay import Overlay
 from threadpost.domain.refusals import Refused
+from threadpost.terminals.doorbell import Doorbell
+from threadpost.terminals.overlay import Overlay
 
 FAKE_TERMINAL = Path(__file__).with_name("fake_terminal.py")
 

@@ -25,7 +25,7 @@ from threadpost.providers.functions.turn import Host
 from threadpost.providers.functions.worker import run_in_worker
 
 if TYPE_CHECKING:
-    from threadpost.hub.server import Serving
+    from threadpost.hub.web.server import Serving
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ class Hub:
                 async with running(self._home, config, None, self._providers) as core:
                     yield core
         else:
-            from threadpost.hub.server import serving  # It imports `mcp`, which is slow.
+            from threadpost.hub.web.server import serving  # It imports `mcp`, which is slow.
 
             async with serving(self._home, config, self._port, self._providers) as served:
                 self._served = served

@@ -11,7 +11,7 @@ from threadpost.domain.envelope import Letter
 from threadpost.domain.records import Permissions
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.providers.acp.host import Host
-from threadpost.providers.git import REPOSITORY_VARIABLES
+from threadpost.providers.git.command import REPOSITORY_VARIABLES
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
 

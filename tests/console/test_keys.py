@@ -5,8 +5,8 @@ import time
 import pytest
 
 from threadpost.domain.refusals import Refused
-from threadpost.hub.console_keys import TICKET_SECONDS, ConsoleKeys
 from threadpost.hub.home import Home
+from threadpost.hub.web.sign_in import TICKET_SECONDS, ConsoleKeys
 
 
 def test_a_ticket_expires(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadpost.cli.terminal.interface import (
+from threadpost.terminals.interface import (
     TOKEN_VARIABLE,
     Hook,
     Interface,

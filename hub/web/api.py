@@ -23,12 +23,12 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.validation import Input
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
-from threadpost.hub import feed
-from threadpost.hub.console_api import ConsoleApi, Handler
 from threadpost.hub.core import Core
 from threadpost.hub.operator import Operator
-from threadpost.hub.terminals import Terminals
+from threadpost.hub.web import feed
+from threadpost.hub.web.console_api import ConsoleApi, Handler
 from threadpost.mcp_surface.server import REQUEST_BYTES, bearer_token, unauthorized
+from threadpost.terminals.commands import Terminals
 
 _STATUS = {"forbidden": 401, "missing": 404, "unavailable": 503, "busy": 409}
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from threadpost.cli.terminal.interface import (
+from threadpost.terminals.interface import (
     HOOK_COMMAND,
     RING_SECONDS,
     TOKEN_VARIABLE,

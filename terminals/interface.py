@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from threadpost.cli.client import Json
-from threadpost.cli.terminal import hook
+from threadpost.terminals import hook
 
 TOKEN_VARIABLE = "THREADPOST_TOKEN"
 RING_SECONDS = 20.0

@@ -17,15 +17,15 @@ from threadpost.domain.config import Config
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub import hub
-from threadpost.hub.api import OperatorApi
-from threadpost.hub.console_api import ConsoleApi
-from threadpost.hub.console_files import ConsoleFiles
-from threadpost.hub.console_keys import ConsoleKeys
 from threadpost.hub.core import Core
-from threadpost.hub.guard import OwnOriginOnly
 from threadpost.hub.home import Address, Home
-from threadpost.hub.http import http
 from threadpost.hub.lock import locked
+from threadpost.hub.web.api import OperatorApi
+from threadpost.hub.web.console_api import ConsoleApi
+from threadpost.hub.web.console_files import ConsoleFiles
+from threadpost.hub.web.guard import OwnOriginOnly
+from threadpost.hub.web.http import http
+from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.mcp_surface.server import McpEndpoint
 
 # Below the ports that systems hand to outgoing connections, so that it is still free next time.

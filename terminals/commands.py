@@ -19,10 +19,10 @@ from threadpost.domain.rules.lookup import Ref
 from threadpost.domain.validation import Name, Text
 from threadpost.domain.views import Json
 from threadpost.hub.operator import Operator
-from threadpost.hub.terminal_exits import close_if_exited
-from threadpost.providers import terminal_events
-from threadpost.providers.terminal_events import Event
-from threadpost.providers.terminal_process import identity, is_alive
+from threadpost.terminals import events
+from threadpost.terminals.events import Event
+from threadpost.terminals.exits import close_if_exited
+from threadpost.terminals.process import identity, is_alive
 
 _LOOK_SECONDS = 1.0
 _LOOKS_BEFORE_LOST = 5  # A companion needs a moment to find a hub that has just started.
@@ -102,7 +102,7 @@ class Terminals:
             self._look_again.set()
 
     async def _report(self, thread: str, process: str, event: Event) -> None:
-        reports = list(terminal_events.reports(event, self._system.world))
+        reports = list(events.reports(event, self._system.world))
         await self._system.decide(rules.take_reports, thread, process, event.number, reports)
 
     async def _mind_the_silent(self) -> None:

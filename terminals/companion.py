@@ -12,9 +12,9 @@ from contextlib import suppress
 import psutil
 
 from threadpost.cli.client import Json
-from threadpost.cli.terminal.conduct import Conduct
-from threadpost.cli.terminal.interface import CannotRing, Hook, Interface
-from threadpost.cli.terminal.link import Link
+from threadpost.terminals.conduct import Conduct
+from threadpost.terminals.interface import CannotRing, Hook, Interface
+from threadpost.terminals.link import Link
 
 _TICK_SECONDS = 0.2
 _HOOK_SECONDS = 1.0

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 from threadpost.domain.config import Config
 from threadpost.domain.refusals import Refused
+from threadpost.hub.admin.install import node_problem
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
-from threadpost.hub.install import node_problem
 from threadpost.persistence import files, inspection, schema
 from threadpost.providers.acp.probe import problem_with
 from threadpost.providers.processes import Processes

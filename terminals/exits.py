@@ -6,7 +6,7 @@ from contextlib import suppress
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.reports import Closed
 from threadpost.domain.rules import terminals as rules
-from threadpost.providers.terminal_process import is_alive
+from threadpost.terminals.process import is_alive
 
 _LAST_REPORT_SECONDS = 3.0
 

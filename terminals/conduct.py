@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Any, Literal
 
 from threadpost.cli.client import Json
-from threadpost.cli.terminal import doorbell
-from threadpost.cli.terminal.interface import Hook, Interface
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, clipped, storable
+from threadpost.terminals import doorbell
+from threadpost.terminals.interface import Hook, Interface
 
 _DOUBT_SECONDS = 30.0
 _TOOL_CHARS = 8000

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from threadpost.cli.client import Json
-from threadpost.cli.terminal.interface import TOKEN_VARIABLE, CannotRing, Interface, connect
 from threadpost.domain.refusals import Refused
+from threadpost.terminals.interface import TOKEN_VARIABLE, CannotRing, Interface, connect
 
 _PLUGIN = Path(__file__).with_name("static") / "opencode.js"
 _CONFIG = "OPENCODE_CONFIG_CONTENT"

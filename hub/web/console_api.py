@@ -10,9 +10,9 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.rules.operator import list_pending
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
-from threadpost.hub import feed
-from threadpost.hub.console_keys import ConsoleKeys
 from threadpost.hub.core import Core
+from threadpost.hub.web import feed
+from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.providers.builtin import BUILT_IN
 
 Handler = Callable[..., Awaitable[Any]]

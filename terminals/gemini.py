@@ -6,7 +6,8 @@ Its only settings for one run must belong to root, and it loads extensions only 
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadpost.cli.terminal.interface import (
+from threadpost.domain.version import VERSION
+from threadpost.terminals.interface import (
     TOKEN_VARIABLE,
     Hook,
     Interface,
@@ -15,8 +16,7 @@ from threadpost.cli.terminal.interface import (
     Tail,
     hooks_file,
 )
-from threadpost.cli.terminal.overlay import Overlay
-from threadpost.domain.version import VERSION
+from threadpost.terminals.overlay import Overlay
 
 _EVENTS = ("SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent")
 _ALLOW_OUR_TOOLS = """\

@@ -11,7 +11,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Fault
 from threadpost.domain.rules.creation import Site
 from threadpost.domain.text import one_line, storable
-from threadpost.providers.git import git
+from threadpost.providers.git.command import git
 
 _ERROR_CHARS = 400
 _BRANCH = "ref: refs/heads/"

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import NoReturn
 
 from threadpost.cli.launcher import connect
-from threadpost.cli.terminal.claude import Claude
-from threadpost.cli.terminal.codex import Codex
-from threadpost.cli.terminal.companion import Companion
-from threadpost.cli.terminal.gemini import Gemini
-from threadpost.cli.terminal.hook import SOCKET_VARIABLE
-from threadpost.cli.terminal.interface import TOKEN_VARIABLE, Interface, Run
-from threadpost.cli.terminal.link import Link
-from threadpost.cli.terminal.opencode import Opencode
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
 from threadpost.hub.log import log_to
+from threadpost.terminals.claude import Claude
+from threadpost.terminals.codex import Codex
+from threadpost.terminals.companion import Companion
+from threadpost.terminals.gemini import Gemini
+from threadpost.terminals.hook import SOCKET_VARIABLE
+from threadpost.terminals.interface import TOKEN_VARIABLE, Interface, Run
+from threadpost.terminals.link import Link
+from threadpost.terminals.opencode import Opencode
 
 INTERFACES: dict[str, type[Interface]] = {
     "claude": Claude,
@@ -77,7 +77,7 @@ def _program(agent: str, home: Home) -> str:
         raise Refused("invalid", f"“{agent}” has no terminal. Choose from {', '.join(INTERFACES)}.")
     if program := shutil.which(agent):
         return os.path.abspath(program)
-    from threadpost.hub.install import installed_program
+    from threadpost.hub.admin.install import installed_program
 
     if program := installed_program(agent, home):
         return program

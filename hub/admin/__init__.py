@@ -1,0 +1,1 @@
+"""Looking after a home from outside its hub: checks, installs and backups."""
