@@ -6,8 +6,10 @@ from acp import RequestError
 
 from threadpost.actors.provider import Listener
 from threadpost.domain.effects import Verdict
+from threadpost.domain.records import Permissions
 from threadpost.domain.views import Json
 from threadpost.providers.acp.faults import NO_NETWORK
+from threadpost.providers.acp.options import SessionOptions
 from threadpost.providers.acp.tool_calls import ToolCall, dig, items
 
 _OPEN_CALLS = 256
@@ -21,23 +23,28 @@ _OPTION_KINDS: dict[Verdict, tuple[str, ...]] = {
 
 
 class Client:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, options: SessionOptions, level: Permissions) -> None:
         self.listening = False  # Until then, updates replay a history that is already stored.
         self.cancelled = False
         self.model_failed = False
         self.last_words = ""
         self._listener = listener
+        self._options = options
+        self._level = level
         self._calls: dict[str, ToolCall] = {}
 
-    def new_turn(self) -> None:
+    def new_turn(self, level: Permissions) -> None:
+        self._level = level
         self.listening, self.model_failed, self.last_words = True, False, ""
 
-    async def handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
+    async def handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if method == "session/update":
             if self.listening:
                 self._update(dig(params, "update"))
         elif method == "session/request_permission":
             return {"outcome": await self._permission(params)}
+        elif handler := self._options.handlers.get(method):
+            return await handler(params)
         elif not is_notification:
             raise RequestError.method_not_found(method)
         return None
@@ -74,7 +81,8 @@ class Client:
     async def _permission(self, params: Any) -> Json:
         asked = dig(params, "toolCall")
         call = self._tool_call(asked if isinstance(asked, dict) else {})
-        verdict = "once" if call.is_ours else await self._listener.ask(call.summary, call.request())
+        granted = call.is_ours or self._options.grants(self._level, call)
+        verdict = "once" if granted else await self._listener.ask(call.summary, call.request())
         if not self.cancelled:
             for kind in _OPTION_KINDS[verdict]:
                 for option in items(dig(params, "options")):

@@ -17,6 +17,7 @@ from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
 from threadpost.providers.acp.client import Client
 from threadpost.providers.acp.host import Host
+from threadpost.providers.acp.options import SessionOptions, http_server
 from threadpost.providers.acp.pipe import Pipe
 from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.providers.builtin import Profile
@@ -35,13 +36,25 @@ _STEER_WAITS_SECONDS = (0.0, 0.1, 0.5, 1.0)
 class Session:
     """Messages stay plain JSON: one update of a kind that the SDK's models lack must not fail."""
 
-    def __init__(self, profile: Profile, host: Host, launch: Launch, process: AgentProcess) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        host: Host,
+        launch: Launch,
+        process: AgentProcess,
+        options: SessionOptions | None = None,
+    ) -> None:
+        self._options = options or SessionOptions(
+            lambda _hello: http_server(host.mcp_url, launch.token),
+            {"_meta": dict(profile.session_meta)} if profile.session_meta else {},
+            profile.modes,
+        )
         self._profile = profile
         self._host = host
         self._launch = launch
         self._process = process
         self._pipe = Pipe(process, host.pace)
-        self._client = Client(launch.listener)
+        self._client = Client(launch.listener, self._options, launch.permissions)
         self._connection = Connection(self._client.handle, self._pipe)
         self._watcher = asyncio.create_task(self._watch())
         self._session = ""
@@ -60,11 +73,11 @@ class Session:
             clientInfo={"name": "threadpost", "version": VERSION},
         )
         earlier = self._launch.conversation
-        session = await self._restore(earlier, dig(hello, "agentCapabilities")) if earlier else None
+        session = await self._restore(earlier, hello) if earlier else None
         if earlier and session is not None:
             self._session = earlier
         else:
-            session = await self._request("session/new", **self._session_settings())
+            session = await self._request("session/new", **self._session_settings(hello))
             if not isinstance(fresh := dig(session, "sessionId"), str):
                 raise AgentFault(Fault("failed", "Its agent did not open a conversation."))
             self._session = storable(fresh)
@@ -81,7 +94,7 @@ class Session:
         client = self._client
         try:
             await self._apply_settings(turn)
-            client.new_turn()
+            client.new_turn(turn.permissions)
             self._pipe.new_turn()
             asyncio.get_running_loop().call_soon(self._prompted.set)
             answer = await self._request("session/prompt", **self._prompt(turn.letters))
@@ -138,26 +151,20 @@ class Session:
                 )
                 raise AgentFault(Fault("blocked", reason, self._process.last_errors))
 
-    def _session_settings(self) -> Json:
-        server = {
-            "type": "http",
-            "name": "threadpost",
-            "url": self._host.mcp_url,
-            "headers": [{"name": "Authorization", "value": f"Bearer {self._launch.token}"}],
-        }
-        settings = {"cwd": self._launch.workspace, "mcpServers": [server]}
-        meta = self._profile.session_meta
-        return settings | {"_meta": dict(meta)} if meta else settings
+    def _session_settings(self, hello: Any) -> Json:
+        servers = [self._options.mcp_server(hello)]
+        return {"cwd": self._launch.workspace, "mcpServers": servers, **self._options.parameters}
 
-    async def _restore(self, conversation: str, capabilities: Any) -> Any:
+    async def _restore(self, conversation: str, hello: Any) -> Any:
         """The restored session, or None where the agent no longer has it."""
+        capabilities = dig(hello, "agentCapabilities")
         if dig(capabilities, "sessionCapabilities", "resume") is not None:
             method = "session/resume"
         elif dig(capabilities, "loadSession"):
             method = "session/load"
         else:
             return None
-        settings = self._session_settings() | {"sessionId": conversation}
+        settings = self._session_settings(hello) | {"sessionId": conversation}
         # Giving up a conversation cannot be undone, so an unknown error gets a retry.
         for seconds in (0, _RESTORE_AGAIN_SECONDS):
             await asyncio.sleep(seconds)
@@ -173,7 +180,7 @@ class Session:
 
     async def _apply_settings(self, turn: RunTurn) -> None:
         """Before the first turn of every run, too: some agents forget these on a restore."""
-        mode = self._profile.modes.get(turn.permissions)
+        mode = self._options.modes.get(turn.permissions)
         if mode != self._mode and mode in self._modes:
             await self._request("session/set_mode", sessionId=self._session, modeId=mode)
             self._mode = mode

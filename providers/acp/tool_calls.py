@@ -8,7 +8,7 @@ from typing import Any
 
 from threadpost.domain.views import Json
 
-_TOOL = "thread_(?:list|send|create|archive|read|inbox)"
+_TOOL = "thread_(?:list|send|create|archive|read|inbox|wait)"
 _OURS = re.compile(
     rf"(?:mcp[_.]+)?threadpost(?:__|[_./]|: ){_TOOL}|{_TOOL} \(threadpost MCP Server\)"
 )
