@@ -28,7 +28,7 @@ export async function* stream(command, signal) {
   const response = await postSigned(command, {}, signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let part; !(part = await reader.read()).done;) {
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
     const lines = part.value.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop();

@@ -23,7 +23,8 @@ export function archivedView(_, signal) {
   }
 
   async function load() {
-    const since = (rows = new Map()); // What the feed says meanwhile is the newer.
+    rows = new Map();
+    const since = rows; // What the feed says meanwhile is the newer.
     try {
       const found = await call("list_threads", { archived: true });
       take(found.filter((row) => !since.has(row.threadId)));

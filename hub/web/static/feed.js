@@ -21,7 +21,8 @@ export function listen(onUpdate) {
 
   function lead(steal) {
     current?.abort();
-    const turn = (current = new AbortController());
+    const turn = new AbortController();
+    current = turn;
     const options = steal ? { steal } : { signal: turn.signal };
     navigator.locks
       .request(NAME, options, () => relay(publish, turn.signal))

@@ -8,11 +8,11 @@ const WHOLE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 
 // All that is invisible, or that reorders a line, and so could make a command read as another.
 const UNSEEN =
-  /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+  /(?![\t\n])[\p{Cc}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
 
 export function visible(text) {
-  const escape = (char) => `\\u{${char.codePointAt(0).toString(16)}}`;
-  return text.replaceAll("\r\n", "\n").replace(UNSEEN, escape);
+  const spell = (char) => `\\u{${char.codePointAt(0).toString(16)}}`;
+  return text.replaceAll("\r\n", "\n").replace(UNSEEN, spell);
 }
 
 export function counted(count, noun) {
