@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from threadpost.actors.provider import Agent, AgentFault, Launch
 from threadpost.domain.effects import RunTurn
@@ -12,17 +11,15 @@ from threadpost.providers.functions.provider import Function, FunctionAgent, Fun
 from threadpost.providers.functions.turn import Message
 from threadpost.testkit import scripts
 from threadpost.testkit.faults import AGENT_DIES
-
-if TYPE_CHECKING:
-    from threadpost.testkit.machine import Machine
+from threadpost.testkit.machine import Machine
 
 # Spread evenly over the orders of magnitude, so that one slow step can lose to several quick ones.
 _FASTEST_SECONDS, _SLOWEST_OVER_FASTEST = 0.0001, 500
 
 
 class ScriptProvider(FunctionProvider):
-    def __init__(self, script: Function, machine: "Machine", *, steerable: bool) -> None:
-        super().__init__(script, machine.host, steerable=steerable)
+    def __init__(self, script: Function, machine: Machine, *, steerable: bool) -> None:
+        super().__init__(script, machine.services, steerable=steerable)
         # Few tests mean to meet the default of `limits.agents`, but one that sets it does.
         limited = "agents" in machine.config.limits.model_fields_set
         self.runs_process = limited and script is not scripts.record
@@ -33,8 +30,8 @@ class ScriptProvider(FunctionProvider):
 
 
 class _ScriptAgent(FunctionAgent):
-    def __init__(self, provider: ScriptProvider, launch: Launch, machine: "Machine") -> None:
-        super().__init__(provider, launch, replace(machine.host, call=self._call))
+    def __init__(self, provider: ScriptProvider, launch: Launch, machine: Machine) -> None:
+        super().__init__(provider, launch, replace(machine.services, call=self._call))
         self._machine = machine
         self._core = machine.core
         self._thread = launch.thread

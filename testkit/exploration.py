@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from threadpost.testkit.errors import BrokenPromise, Misuse
-from threadpost.testkit.faults import Fault, written
+from threadpost.testkit.faults import Strike, written
 from threadpost.testkit.simulation import MAX_STEPS, Simulation
 from threadpost.testkit.stage import Settings
 
@@ -27,7 +27,7 @@ class Schedule(NamedTuple):
 class Failure(NamedTuple):
     error: BaseException
     seed: int
-    faults: list[Fault]
+    faults: list[Strike]
     chances: dict[str, int]
     steps: int
 
@@ -106,7 +106,7 @@ def _shrink(attempt: Attempt, failure: Failure) -> Failure:
     return failure
 
 
-def _fewer(failure: Failure) -> Iterator[list[Fault]]:
+def _fewer(failure: Failure) -> Iterator[list[Strike]]:
     """Shorter lists of faults, the most promising first."""
     faults = failure.faults
     yield []
@@ -116,10 +116,10 @@ def _fewer(failure: Failure) -> Iterator[list[Fault]]:
     # Without the work that a fault caused, the same moments come at earlier chances.
     for shift in range(_LARGEST_SHIFT):
         for gone in range(len(faults)):
-            later = [Fault(kind, max(chance - shift, 1)) for kind, chance in faults[gone + 1 :]]
+            later = [Strike(kind, max(chance - shift, 1)) for kind, chance in faults[gone + 1 :]]
             yield faults[:gone] + later
     for chance in range(1, max(failure.chances.values()) + 1):
-        yield from ([Fault(kind, chance)] for kind, had in failure.chances.items() if chance <= had)
+        yield from ([Strike(it, chance)] for it, had in failure.chances.items() if chance <= had)
 
 
 def _signature(error: BaseException) -> object:

@@ -15,23 +15,23 @@ _MOST_FAULTS = 12
 _WRITTEN = re.compile(rf"({'|'.join(KINDS)})@(\d+)")
 
 
-class Fault(NamedTuple):
+class Strike(NamedTuple):
     kind: str
-    chance: int  # It strikes at this one of its kind's chances, counted from 1.
+    chance: int  # The fault strikes at this one of its kind's chances, counted from 1.
 
 
-def written(faults: Iterable[Fault]) -> str:
+def written(faults: Iterable[Strike]) -> str:
     return ",".join(f"{kind}@{chance}" for kind, chance in faults) or "none"
 
 
-def parse(text: str) -> list[Fault]:
+def parse(text: str) -> list[Strike]:
     found = [_WRITTEN.fullmatch(part.strip()) for part in text.split(",") if text != "none"]
     if not all(found):
         raise Misuse(
             f"“{text}” is not a list of faults. Write it as a failure prints it, such as"
             f" `{CRASH_AFTER}@3,{AGENT_DIES}@1`, or `none`. The kinds are {', '.join(KINDS)}."
         )
-    return [Fault(it[1], int(it[2])) for it in found if it]
+    return [Strike(it[1], int(it[2])) for it in found if it]
 
 
 class Faults:
@@ -41,7 +41,7 @@ class Faults:
     """
 
     def __init__(self, seed: int, wanted: bool | str, is_survivable: Callable[[], bool]) -> None:
-        self.struck: list[Fault] = []
+        self.struck: list[Strike] = []
         self.chances = dict.fromkeys(KINDS, 0)
         self.armed = False
         self.wanted = bool(wanted)
@@ -61,5 +61,5 @@ class Faults:
             due = (kind, chance) in self._planned
         if not (due and self._is_survivable()):
             return False
-        self.struck.append(Fault(kind, chance))
+        self.struck.append(Strike(kind, chance))
         return True

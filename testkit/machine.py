@@ -14,7 +14,7 @@ from threadpost.domain.views import Json
 from threadpost.domain.world import World
 from threadpost.hub.core import Core
 from threadpost.providers.catalog import ProviderCatalog
-from threadpost.providers.functions.turn import Host
+from threadpost.providers.functions.turn import Services
 from threadpost.testkit import faults
 from threadpost.testkit.greenlets import run_in_greenlet
 from threadpost.testkit.loop import Background, VirtualLoop
@@ -55,8 +55,8 @@ class Machine:
         self.is_up = False
         self._disk = Disk(loop, self.timing, self.faults, self._on_fault)
         self.promises = Promises(self._disk.connection, config.limits, trace, loop.fail)
-        scripts_random = Random(f"scripts {seed}")
-        self.host = Host(self.call, run_in_greenlet, on_script_error, loop.time, scripts_random)
+        random = Random(f"scripts {seed}")
+        self.services = Services(self.call, run_in_greenlet, on_script_error, loop.time, random)
         self._world = World(lambda: _EPOCH_SECONDS + loop.now, Random(f"ids {seed}"))
         self._on_change = on_change
         self._announced: set[str] = set()

@@ -66,7 +66,7 @@ class Simulation(Stage[Thread]):
     @property
     def random(self) -> Random:
         """Seeded random numbers, which are also those of `turn.random`."""
-        return self._machine.host.random
+        return self._machine.services.random
 
     @property
     def faults(self) -> str:

@@ -8,7 +8,6 @@ from typing import Any, Generic, Self, TypeVar
 
 from threadpost.domain.config import Config
 from threadpost.domain.decision import Change
-from threadpost.domain.ids import NOT_THREADS
 from threadpost.domain.records import EXTERNAL, Permissions
 from threadpost.domain.refusals import Refused
 from threadpost.domain.views import HOLD_REASONS
@@ -18,10 +17,9 @@ from threadpost.providers.functions.provider import Function
 from threadpost.providers.functions.tools import Target, id_of
 from threadpost.testkit import scripts
 from threadpost.testkit.errors import Misuse, UnexpectedHold
-from threadpost.testkit.thread import Thread
 from threadpost.testkit.trace import Event, Trace
 
-Handle = TypeVar("Handle", bound=Thread)
+Handle = TypeVar("Handle")
 Settings = Mapping[str, Any] | Config | None
 
 RECORDER = "recorder"
@@ -100,15 +98,9 @@ class Stage(ABC, Generic[Handle]):
 
     def find(self, thread: Target) -> Handle:
         """The handle of any thread, such as one that a script created, by id or by title."""
-        name, known = id_of(thread), self._trace.threads
-        found = [name] if name in known else [it.id for it in known.values() if it.name == name]
-        if len(found) != 1:
-            choices = ", ".join(f"“{known[it].name}” ({it})" for it in found or known) or "none yet"
-            problem = "Several threads are called" if found else "There is no thread"
-            raise Misuse(f"{problem} “{name}”. Name one of these by its id: {choices}.")
-        if found[0] not in self._handles:
-            self._handles[found[0]] = self._new_handle(found[0])
-        return self._handles[found[0]]
+        if (found := self._thread_id(id_of(thread))) not in self._handles:
+            self._handles[found] = self._new_handle(found)
+        return self._handles[found]
 
     @property
     def threads(self) -> list[Handle]:
@@ -148,8 +140,14 @@ class Stage(ABC, Generic[Handle]):
     def _fail(self, error: BaseException) -> None:
         """Have the test's present or next call raise this."""
 
-    def _party(self, name: str) -> str:
-        return name if name in NOT_THREADS else self.find(name).id
+    def _thread_id(self, name: str) -> str:
+        known = self._trace.threads
+        found = [name] if name in known else [it.id for it in known.values() if it.name == name]
+        if len(found) != 1:
+            choices = ", ".join(f"“{known[it].name}” ({it})" for it in found or known) or "none yet"
+            problem = "Several threads are called" if found else "There is no thread"
+            raise Misuse(f"{problem} “{name}”. Name one of these by its id: {choices}.")
+        return found[0]
 
     def _check_open(self) -> None:
         if self._closed:

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from threadpost.domain.ids import NOT_THREADS
 from threadpost.domain.views import Status
 from threadpost.providers.functions.blocking import Wait
 from threadpost.providers.functions.results import Row
 from threadpost.providers.functions.tools import BlockingTools, Target, Tools, id_of
 from threadpost.providers.functions.turn import Message
-
-if TYPE_CHECKING:
-    from threadpost.testkit.stage import Stage
+from threadpost.testkit.stage import Stage
 
 # The exact text, a pattern to search it for, or a test of the whole message.
 Wanted = str | re.Pattern[str] | Callable[[Message], object]
@@ -23,7 +22,7 @@ _MESSAGES_SHOWN = 20
 class Thread(BlockingTools):
     """Each message meets at most one expectation, so two `expect`s need two messages."""
 
-    def __init__(self, stage: "Stage[Any]", tools: Tools, wait: Wait) -> None:
+    def __init__(self, stage: Stage[Any], tools: Tools, wait: Wait) -> None:
         super().__init__(tools, wait)
         self.id = tools.thread_id
         self._stage = stage
@@ -90,7 +89,8 @@ class Thread(BlockingTools):
     ) -> int:
         __tracebackhide__ = True
         matches = _matcher(wanted)
-        sender_id = sender and self._stage._party(id_of(sender))
+        name = sender and id_of(sender)
+        sender_id = name and (name if name in NOT_THREADS else self._stage._thread_id(name))
         place = max(start, self._first_unclaimed)
 
         def arrived() -> bool:

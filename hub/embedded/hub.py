@@ -21,7 +21,7 @@ from threadpost.hub.hub import running
 from threadpost.hub.lock import locked
 from threadpost.providers.functions.provider import Function, FunctionProvider
 from threadpost.providers.functions.tools import Target, Tools
-from threadpost.providers.functions.turn import Host
+from threadpost.providers.functions.turn import Services
 from threadpost.providers.functions.worker import run_in_worker
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Hub:
         self._core: Core | None = None
         self._started = asyncio.Event()
         self._stack = AsyncExitStack()
-        self._host = Host(self._call, run_in_worker, on_error, time.time, Random())
+        self._services = Services(self._call, run_in_worker, on_error, time.time, Random())
         self._providers: dict[str, Provider] = {}
         for name, function in (providers or {}).items():
             self.add_provider(name, function)
@@ -94,7 +94,7 @@ class Hub:
 
     def add_provider(self, name: str, function: Function, *, steerable: bool = False) -> None:
         check_provider_name(name, self._providers)
-        self._providers[name] = FunctionProvider(function, self._host, steerable=steerable)
+        self._providers[name] = FunctionProvider(function, self._services, steerable=steerable)
 
     async def tools(self, thread: Target) -> Tools:
         """The tools, called as that thread."""

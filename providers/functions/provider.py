@@ -9,7 +9,7 @@ from typing import Any
 from threadpost.actors.provider import Agent, AgentFault, Launch
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.reports import Ready, TurnEnded
-from threadpost.providers.functions.turn import Host, Message, SyncTurn, Turn, TurnFailed
+from threadpost.providers.functions.turn import Message, Services, SyncTurn, Turn, TurnFailed
 
 Function = Callable[[Turn], Awaitable[object]] | Callable[[SyncTurn], object]
 
@@ -20,25 +20,25 @@ _SHAPE = "Write it as `async def script(turn): ...` or `def script(turn): ...`."
 class FunctionProvider:
     runs_process = False
 
-    def __init__(self, function: Function, host: Host, *, steerable: bool = False) -> None:
+    def __init__(self, function: Function, services: Services, *, steerable: bool = False) -> None:
         _check_shape(function)
         self.function: Callable[[Any], Any] = function
         self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-        self.host = host
+        self.services = services
         self.steerable = steerable
 
     def missing(self) -> None:
         return None
 
     def agent(self, launch: Launch) -> Agent:
-        return FunctionAgent(self, launch, self.host)
+        return FunctionAgent(self, launch, self.services)
 
 
 class FunctionAgent:
-    def __init__(self, provider: FunctionProvider, launch: Launch, host: Host) -> None:
+    def __init__(self, provider: FunctionProvider, launch: Launch, services: Services) -> None:
         self._provider = provider
         self._launch = launch
-        self._host = host
+        self._services = services
         self._loop = asyncio.get_running_loop()
         self._task: asyncio.Task[Any] | None = None
         self._cancelled = False
@@ -71,7 +71,7 @@ class FunctionAgent:
     async def handle(self, messages: list[Message], model: str | None) -> None:
         """One call of the function. A text that it returns goes into its transcript."""
         __tracebackhide__ = True
-        turn = Turn(self._launch, self._host, messages, self._steered, model)
+        turn = Turn(self._launch, self._services, messages, self._steered, model)
         function = self._provider.function
         try:
             said = await (function(turn) if self._provider.is_async else self._call_plain(turn))
@@ -81,7 +81,7 @@ class FunctionAgent:
             raise
         except BaseException as error:  # `pytest.fail` and `sys.exit` raise no `Exception`.
             failure = TurnFailed("".join(traceback.format_exception_only(error)))
-            self._host.on_error(turn.thread_id, error)
+            self._services.on_error(turn.thread_id, error)
             raise failure from error
         finally:
             turn.over = True
@@ -104,7 +104,7 @@ class FunctionAgent:
     async def _call_plain(self, turn: Turn) -> object:
         __tracebackhide__ = True
         function = self._provider.function
-        result = await self._host.run_plain(lambda wait: function(SyncTurn(turn, wait)))
+        result = await self._services.run_plain(lambda wait: function(SyncTurn(turn, wait)))
         if inspect.iscoroutine(result):
             result.close()
             raise TypeError(

@@ -31,7 +31,7 @@ class Blocked(AgentFault):
 
 
 @dataclass(frozen=True, slots=True)
-class Host:
+class Services:
     """What functions need of the hub that runs them."""
 
     call: Call
@@ -48,20 +48,20 @@ class Turn(Tools):
     def __init__(
         self,
         launch: Launch,
-        host: Host,
+        services: Services,
         messages: list[Message],
         steered: list[Message],
         model: str | None,
     ) -> None:
-        super().__init__(launch.thread, host.call)
+        super().__init__(launch.thread, services.call)
         self.messages = messages
         self.model = model
         self.workspace = launch.workspace
-        self.random = host.random
+        self.random = services.random
         # It outlasts turns, agents and simulated crashes, as an agent's files would.
-        self.memory = host.memories.setdefault(launch.thread, {})
+        self.memory = services.memories.setdefault(launch.thread, {})
         self.over = False
-        self._host = host
+        self._services = services
         self._listener = launch.listener
         self._steered = steered
 
@@ -72,7 +72,7 @@ class Turn(Tools):
 
     @property
     def now(self) -> float:
-        return self._host.now()
+        return self._services.now()
 
     def say(self, text: str) -> None:
         """Add to this thread's own transcript. No sibling gets it."""
