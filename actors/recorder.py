@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 
 from threadpost.actors.runtime import Runtime
-from threadpost.domain.ids import ENTRY_ID_CHARS, without_tokens
+from threadpost.domain.ids import CONTINUES, ENTRY_ID_CHARS, without_tokens
 from threadpost.domain.reports import Wrote
-from threadpost.domain.text import clipped, storable
+from threadpost.domain.text import both_ends, storable
 from threadpost.domain.world import World
 
 FLUSH_SECONDS = 0.1
@@ -37,13 +37,13 @@ class Recorder:
         while len(whole) - start > ENTRY_CHARS:
             end = _between_words(whole, start + ENTRY_CHARS)
             self._put(Wrote(entry, "agent", whole[start:end]))
-            entry, start = self._new_entry(), end
+            entry, start = self._new_entry() + CONTINUES, end
         self._speech = self._put(Wrote(entry, "agent", whole[start:]))
         self._spend(len(text))
 
     def tool(self, call_id: str, text: str) -> None:
         before = self._calls.get(call_id)
-        text = clipped(without_tokens(text[: 2 * TOOL_CHARS]), TOOL_CHARS)
+        text = both_ends(without_tokens(text), TOOL_CHARS)
         if self._room < 0 or (before and before.text == text):
             return
         if before is None:
@@ -51,6 +51,15 @@ class Recorder:
         entry = before.entry if before else self._new_entry()
         self._calls[call_id] = self._put(Wrote(entry, "tool", text))
         self._spend(len(text) - (len(before.text) if before else 0))
+
+    def end_message(self) -> None:
+        self._speech = None
+
+    def note(self, text: str) -> None:
+        if self._room >= 0:
+            self._speech = None
+            self._put(Wrote(self._new_entry(), "hub", text))
+            self._spend(len(text))
 
     def flush(self) -> None:
         if self._timer:

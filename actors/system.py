@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import pykka
 
+from threadpost.actors.agent_run import AgentRun, Surroundings
 from threadpost.actors.credentials import Credentials
 from threadpost.actors.history import History
 from threadpost.actors.keeper import Keeper
@@ -16,7 +17,6 @@ from threadpost.actors.outbox import Outbox
 from threadpost.actors.provider import Providers, Workspaces
 from threadpost.actors.runtime import Runtime
 from threadpost.actors.supervisor import Command, Supervisor
-from threadpost.actors.thread_actor import Surroundings, ThreadActor
 from threadpost.domain.config import Config
 from threadpost.domain.decision import Change, Decision, Setting
 from threadpost.domain.effects import Effect, Rest, SetToken, StartAgent
@@ -59,7 +59,7 @@ class ActorSystem:
         self.watchers: list[Watcher] = []  # Each gets every change, once it is on disk.
         self._setting = Setting(config, world, providers)
         self._around = Surroundings(self.runtime, self._setting, providers, workspaces)
-        self._threads: dict[str, pykka.ActorRef[ThreadActor]] = {}
+        self._threads: dict[str, pykka.ActorRef[AgentRun]] = {}
         self._rests: dict[str, asyncio.TimerHandle] = {}
         self._no_runs = asyncio.Event()
 
@@ -176,6 +176,6 @@ class ActorSystem:
         credential = self.credentials.find(start.token)
         assert credential
         outbox = Outbox(self.runtime, report, on_stopped)
-        actor = ThreadActor.start(self._around, start, credential.contacted, outbox)
+        actor = AgentRun.start(self._around, start, credential.contacted, outbox)
         self._threads[start.thread] = actor
         self._no_runs.clear()

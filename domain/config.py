@@ -22,12 +22,21 @@ class Limits(Input):
     agents: PositiveInt = 16
     idle_seconds: Annotated[float, Field(ge=0, le=1e9)] = 600
     start_seconds: Annotated[float, Field(gt=0, le=1e9)] = 60
+    stall_seconds: Annotated[float, Field(gt=0, le=1e9)] = 900
+    background_seconds: Annotated[float, Field(ge=0, le=1e9)] = 3600
     chatter_hops: PositiveInt = 20
     unattended_messages: PositiveInt = 1000
 
 
 class ProviderConfig(Input):
+    agent: Name | None = None
     command: Command | None = None
+    launcher: Command | None = None
+    env: dict[Variable, Word] = Field(default_factory=dict)
+
+
+class ProjectConfig(Input):
+    setup: Command | None = None
     env: dict[Variable, Word] = Field(default_factory=dict)
 
 
@@ -38,3 +47,4 @@ class Config(Input):
     on_pending: Command | None = None
     limits: Limits = Limits()
     providers: dict[Name, ProviderConfig] = Field(default_factory=dict)
+    projects: dict[Word, ProjectConfig] = Field(default_factory=dict)

@@ -22,8 +22,13 @@ _SUMMARY_CHARS = 300
 class Catalog(Protocol):
     """What the rules need to know about providers."""
 
-    def check(self, provider: str) -> None:
-        """Raises the refusal `invalid` where it is unknown or not installed."""
+    def check(self, provider: str, model: str | None = None) -> None:
+        """Raises the refusal `invalid` where it is unknown, not installed, or lacks the model."""
+
+    def installed(self) -> list[str]: ...
+
+    def is_boxed(self, provider: str) -> bool:
+        """Whether its agents run behind a launcher."""
 
     def default(self) -> str:
         """The provider of a thread that names none. Raises `invalid` where there is none."""

@@ -17,6 +17,7 @@ class StartAgent:
     conversation: str | None
     token: str = field(repr=False)
     permissions: Permissions = "ask"
+    state: str | None = None
 
 
 class RunTurn(NamedTuple):  # Made for each turn, where a frozen dataclass is slow.
@@ -24,6 +25,7 @@ class RunTurn(NamedTuple):  # Made for each turn, where a frozen dataclass is sl
     letters: list[Letter]
     model: str | None
     permissions: Permissions
+    state: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +42,16 @@ class CancelTurn:
 @dataclass(frozen=True, slots=True)
 class Answer:
     thread: str
-    question: int
+    request: int
     verdict: Verdict
+    text: str | None = None  # The answer to a question.
+
+
+@dataclass(frozen=True, slots=True)
+class LetGoOn:
+    """The operator has seen that the turn is silent, so its time starts again."""
+
+    thread: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,4 +74,4 @@ class SetToken:
     pulls: bool
 
 
-Effect = StartAgent | RunTurn | Steer | CancelTurn | Answer | StopAgent | Rest | SetToken
+Effect = StartAgent | RunTurn | Steer | CancelTurn | Answer | LetGoOn | StopAgent | Rest | SetToken

@@ -26,6 +26,7 @@ class Letter(NamedTuple):
     text: str
     redelivered: bool
     envelope: str
+    copies: int = 0  # How many blocked turns have already put it to this conversation.
 
 
 def named(title: str, thread_id: str) -> str:

@@ -15,6 +15,8 @@ MESSAGE_ID_CHARS = 20
 ENTRY_ID_CHARS = 12
 TOKEN_CHARS = 40
 
+CONTINUES = "_more"  # Ends the id of an entry in which the speech of the one before it goes on.
+
 _WRAPPING = string.whitespace + "`#"
 _MENTION = re.compile(r"(?<![\w/&])#(thread_[a-z0-9]+)(?![a-z0-9])", re.IGNORECASE | re.ASCII)
 _TOKEN = re.compile(rf"tpt_[a-z0-9]{{{TOKEN_CHARS}}}")

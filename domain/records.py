@@ -7,13 +7,13 @@ from threadpost.domain.mailbox import Mailbox
 
 EXTERNAL = "external"
 
-Permissions = Literal["ask", "allow"]
+Permissions = Literal["ask", "workspace", "allow"]
 WorkspaceKind = Literal["checkout", "worktree", "folder"]
 Life = Literal["proposed", "declined", "active", "archived"]
 Phase = Literal["off", "starting", "ready", "turn", "stopping"]
 Activity = Literal["idle", "working", "asking"]
 Hold = Literal["stop", "chatter_hops", "unattended_messages"]
-TurnEnd = Literal["completed", "cancelled", "interrupted", "failed"]
+TurnEnd = Literal["completed", "cancelled", "refused", "cut_short", "interrupted", "failed"]
 Role = Literal["operator", "thread", "hub", "agent", "tool"]
 PendingKind = Literal["permission", "proposal", "held"]
 
@@ -38,7 +38,7 @@ class Pending:
     summary: str
     detail: str
     created_at: float
-    question: int = 0  # For a permission: the thread actor's number for it.
+    question: int = 0  # For a permission: the number that the agent's run gave it.
 
 
 @dataclass(slots=True, eq=False)

@@ -4,6 +4,7 @@ import re
 
 TITLE_CHARS = 80
 OPERATOR_MESSAGE_CHARS = 200_000
+PAGE_BYTES = 18_000  # Of a tool's result as JSON. The agents cut or drop one that is much longer.
 
 # Control characters, line breaks of every kind, and marks that reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -20,6 +21,14 @@ def first_line(text: str) -> str:
 
 def clipped(text: str, chars: int) -> str:
     return text if len(text) <= chars else text[: chars - 1].rstrip() + "…"
+
+
+def both_ends(text: str, chars: int) -> str:
+    """A command's output says what it is at its start, and how it went at its end."""
+    if len(text) <= chars:
+        return text
+    half = (chars - 50) // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters are left out …]\n{text[-half:]}"
 
 
 def storable(text: str) -> str:

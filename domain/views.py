@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, Literal
 
-from threadpost.domain.ids import NOT_THREADS
+from threadpost.domain.ids import CONTINUES, NOT_THREADS
 from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.records import Entry, Hold, Pending, Thread
 from threadpost.domain.state import State
@@ -153,7 +153,13 @@ def mail_entry(message: Message, state: MessageState) -> Json:
 
 
 def entry(record: Entry) -> Json:
-    return {"id": record.id, "role": record.role, "text": record.text, "at": iso(record.created_at)}
+    shown = {
+        "id": record.id,
+        "role": record.role,
+        "text": record.text,
+        "at": iso(record.created_at),
+    }
+    return shown | {"continues": True} if record.id.endswith(CONTINUES) else shown
 
 
 def pending(state: State, record: Pending) -> Json:

@@ -43,7 +43,7 @@ class Operator:
         wish = creation.Wish(title, provider, model or None)
         thread = await self._decide(rules.new, site, message, wish, permissions)
         try:
-            await workspaces.prepare(site(thread))
+            await workspaces.make(site(thread))
         except AgentFault as error:
             # The thread exists by now, and the worktree is tried again when its agent starts.
             return await self._row(thread) | {"reason": f"{error} {error.fault.detail}".strip()}

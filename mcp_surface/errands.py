@@ -61,7 +61,7 @@ class Errands:
             # The thread exists by now. If its worktree is slow or fails, its status says so.
             with suppress(AgentFault, TimeoutError):
                 async with asyncio.timeout(_WORKTREE_SECONDS):
-                    await system.workspaces.prepare(site(result["threadId"]))
+                    await system.workspaces.make(site(result["threadId"]))
         return result
 
     async def read(self, caller: str, given: tools.ReadArguments) -> Json:

@@ -23,7 +23,10 @@ class ProviderCatalog:
     def installed(self) -> list[str]:
         return [name for name in self._providers if not self.problem(name)]
 
-    def check(self, provider: str) -> None:
+    def is_boxed(self, provider: str) -> bool:
+        return False
+
+    def check(self, provider: str, model: str | None = None) -> None:
         if problem := self.problem(provider):
             raise Refused("invalid", problem)
 

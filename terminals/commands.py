@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 from threadpost.actors.provider import AgentFault
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.refusals import Refused
-from threadpost.domain.reports import Closed, Deafened
+from threadpost.domain.reports import Closed, Unwakeable
 from threadpost.domain.rules import creation
 from threadpost.domain.rules import terminals as rules
 from threadpost.domain.rules.lookup import Ref
@@ -28,7 +28,7 @@ _LOOK_SECONDS = 1.0
 _LOOKS_BEFORE_LOST = 5  # A companion needs a moment to find a hub that has just started.
 _PAUSE_SECONDS = 0.02  # However much mail comes, a companion costs 50 decisions a second at most.
 
-_NO_COMPANION = Deafened(
+_NO_COMPANION = Unwakeable(
     "Its terminal has lost touch with the hub, so it cannot be woken and its status may be old."
     " Quit it, and open it again with `threadpost run --thread`."
 )
@@ -68,7 +68,7 @@ class Terminals:
             assert thread
             await close_if_exited(system, thread)
             try:
-                await system.workspaces.prepare(await system.decide(creation.place_of, thread))
+                await system.workspaces.make(await system.decide(creation.place_of, thread))
             except AgentFault as error:
                 raise Refused("unavailable", f"{error} {error.fault.detail}".strip()) from None
             await system.decide(rules.take_over, Ref(thread), agent, title, process)

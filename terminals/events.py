@@ -10,11 +10,11 @@ from threadpost.domain.ids import ENTRY_ID_CHARS, without_tokens
 from threadpost.domain.reports import (
     Acting,
     Closed,
-    Deafened,
     Showing,
     TerminalReport,
     TurnEnded,
     Typed,
+    Unwakeable,
     Worked,
     Wrote,
 )
@@ -52,7 +52,7 @@ def reports(event: Event, world: World) -> Iterator[TerminalReport]:
         case "showing":
             yield Showing(text or None)
         case "deaf":
-            yield Deafened(text or None)
+            yield Unwakeable(text or None)
         case "typed":
             yield Typed(text)
         case "said":

@@ -43,7 +43,8 @@ class Machine:
         on_script_error: Callable[[str, BaseException], None],
     ) -> None:
         # An agent that only waits to be stopped for idleness does not keep `run` going.
-        idle = {"idle_seconds": Background(config.limits.idle_seconds)}
+        names = "idle_seconds", "stall_seconds", "background_seconds"
+        idle = {name: Background(getattr(config.limits, name)) for name in names}
         self.config = config.model_copy(update={"limits": config.limits.model_copy(update=idle)})
         self.loop = loop
         self.trace = trace

@@ -69,8 +69,14 @@ class Folders:
         project = origin.project
         return lambda thread: Place(project, f"{project}.worktrees/{thread}", "worktree", "HEAD")
 
-    async def prepare(self, place: Place) -> None:
+    async def make(self, place: Place) -> None:
         """There is nothing to make."""
+
+    async def prepare(self, place: Place, provider: str, progress: object) -> None:
+        """Nor anything to set up."""
+
+    def is_intact(self, place: Place) -> bool:
+        return True
 
     async def branch(self, workspace: str) -> str | None:
         _, _, thread = workspace.partition(".worktrees/")

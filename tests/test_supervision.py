@@ -10,8 +10,8 @@ import pytest
 import uvloop
 
 from support.fake_agent import do
+from threadpost.actors.agent_run import AgentRun
 from threadpost.actors.runtime import LoopActor, Runtime
-from threadpost.actors.thread_actor import ThreadActor
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.refusals import Refused
 from threadpost.domain.rules import mail
@@ -66,7 +66,7 @@ def test_a_thread_actor_that_raises_loses_no_mail_and_disturbs_no_sibling(
             await reaches(core, sibling, "delivered")
             fail_once(
                 monkeypatch,
-                ThreadActor,
+                AgentRun,
                 "on_receive",
                 lambda _, m: isinstance(m, RunTurn) and m.thread != sibling,
             )

@@ -12,7 +12,7 @@ from threadpost.domain.reports import (
     Idled,
     Ready,
     Report,
-    Stalled,
+    Retrying,
     Steered,
     Stopped,
     TurnEnded,
@@ -49,14 +49,14 @@ def take_reports(d: Decision, thread_id: str, reports: Sequence[Report]) -> None
             case Worked():
                 thread.hops, thread.worked = 0, True
                 d.save(thread)
-            case Stalled():
+            case Retrying():
                 thread.blocked, thread.blocked_at_start = report.reason, False
                 d.touch(thread)
             case Asked():
                 _asked(d, thread, report)
             case Withdrew():
                 for pending in list(thread.pending.values()):
-                    if pending.kind == "permission" and pending.question == report.question:
+                    if pending.kind == "permission" and pending.question == report.request:
                         d.close(pending)
             case Steered():
                 _steered(d, thread, report)
@@ -113,11 +113,11 @@ def _ready(d: Decision, thread: Thread, ready: Ready) -> None:
 
 def _asked(d: Decision, thread: Thread, asked: Asked) -> None:
     if thread.cancelling or thread.phase == "stopping" or thread.life != "active":
-        d.then(Answer(thread.id, asked.question, "deny"))
+        d.then(Answer(thread.id, asked.request, "deny"))
     elif thread.permissions == "allow":
-        d.then(Answer(thread.id, asked.question, "once"))
+        d.then(Answer(thread.id, asked.request, "once"))
     else:
-        d.open(thread, "permission", asked.summary, asked.detail, asked.question)
+        d.open(thread, "permission", asked.summary, asked.detail, asked.request)
 
 
 def _steered(d: Decision, thread: Thread, steered: Steered) -> None:

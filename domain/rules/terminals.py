@@ -16,12 +16,13 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import (
     Acting,
     Closed,
-    Deafened,
     Fault,
+    Mode,
     Showing,
     TerminalReport,
     TurnEnded,
     Typed,
+    Unwakeable,
 )
 from threadpost.domain.rules import creation, lookup, mail, operator, progress, turns
 from threadpost.domain.rules.lookup import Ref
@@ -112,7 +113,7 @@ def take_reports(
             _take(d, thread, report)
 
 
-def lost(d: Decision, thread_id: str, process: str, report: Closed | Deafened) -> None:
+def lost(d: Decision, thread_id: str, process: str, report: Closed | Unwakeable) -> None:
     """The hub's own word on a terminal whose companion is silent."""
     thread = d.state.terminals.get(thread_id)
     if thread and thread.terminal_process == process:
@@ -138,7 +139,7 @@ def _take(d: Decision, thread: Thread, report: TerminalReport) -> None:
             d.touch(thread)
         case Showing():
             _show(d, thread, report.conversation)
-        case Deafened():
+        case Unwakeable():
             thread.deaf = report.reason
             d.save(thread)
         case TurnEnded():
@@ -147,6 +148,8 @@ def _take(d: Decision, thread: Thread, report: TerminalReport) -> None:
         case Fault():
             thread.activity = "idle"
             progress.terminal_turn_failed(d, thread, report)
+        case Mode():
+            pass
         case Closed():
             _close(d, thread)
         case _:

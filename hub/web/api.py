@@ -5,7 +5,6 @@ A browser that is signed in has the same API, with a pass in place of the secret
 
 import asyncio
 import inspect
-import os
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
@@ -21,14 +20,12 @@ from starlette.types import Receive, Scope, Send
 
 from threadpost.domain.refusals import Refused
 from threadpost.domain.validation import Input
-from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub.core import Core
 from threadpost.hub.operator import Operator
 from threadpost.hub.web import feed
 from threadpost.hub.web.console_api import ConsoleApi, Handler
 from threadpost.mcp_surface.server import REQUEST_BYTES, bearer_token, unauthorized
-from threadpost.terminals.commands import Terminals
 
 _STATUS = {"forbidden": 401, "missing": 404, "unavailable": 503, "busy": 409}
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -38,11 +35,15 @@ class OperatorApi:
     """An ASGI application. Its commands are the public methods of `Operator`, and the hub's own."""
 
     def __init__(
-        self, core: Core, url: str, secret: str, console: ConsoleApi, closing: asyncio.Event
+        self,
+        core: Core,
+        secret: str,
+        console: ConsoleApi,
+        closing: asyncio.Event,
+        commands: dict[str, Handler],
     ) -> None:
         self._core = core
         self._console = console
-        self._url = url
         self._secret = secret.encode()
         self._closing = closing
         self._arguments = cache(_arguments)
@@ -51,10 +52,8 @@ class OperatorApi:
             name: getattr(core.operator, name) for name in vars(Operator) if name[0] != "_"
         }
         self._commands |= {
-            "status": self._status,
-            "shutdown": self._shutdown,
             "follow": self._follow,
-            **Terminals(core.system, core.operator, url, closing).commands,
+            **commands,
             **console.commands,
             **console.open_commands,
         }
@@ -91,20 +90,6 @@ class OperatorApi:
         except ValueError as error:
             raise Refused("invalid", f"The request is not valid JSON in UTF-8: {error}.") from None
         return await handler(**dict(self._arguments(handler).parse(given)))
-
-    async def _status(self) -> Json:
-        return {"url": self._url, "pid": os.getpid(), "version": VERSION}
-
-    async def _shutdown(self, after_turns: bool = False) -> Json:
-        async def wind_down() -> None:
-            try:
-                if after_turns:
-                    await self._core.system.let_turns_end()
-            finally:
-                self._closing.set()
-
-        self._core.system.runtime.spawn(wind_down())
-        return await self._status()
 
     async def _follow(self, thread: str) -> AsyncGenerator[list[Json]]:
         return feed.follow(self._core.system, thread, self._closing)

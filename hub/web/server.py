@@ -25,8 +25,10 @@ from threadpost.hub.web.console_api import ConsoleApi
 from threadpost.hub.web.console_files import ConsoleFiles
 from threadpost.hub.web.guard import OwnOriginOnly
 from threadpost.hub.web.http import http
+from threadpost.hub.web.lifecycle import Lifecycle
 from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.mcp_surface.server import McpEndpoint
+from threadpost.terminals.commands import Terminals
 
 # Below the ports that systems hand to outgoing connections, so that it is still free next time.
 _PORTS = range(20_000, 32_000)
@@ -55,7 +57,11 @@ async def serving(
             async with hub.running(home, config, f"{url}/mcp", providers) as core:
                 tools = McpEndpoint(core.surface, core.system.credentials)
                 console = ConsoleApi(core, url, ConsoleKeys(home, url), closing)
-                routes = _Routes(tools, OperatorApi(core, url, secret, console, closing))
+                commands = {
+                    **Lifecycle(core.system, url, closing).commands,
+                    **Terminals(core.system, core.operator, url, closing).commands,
+                }
+                routes = _Routes(tools, OperatorApi(core, secret, console, closing, commands))
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):
                     try:
                         home.announce(Address(url, os.getpid(), VERSION, secret), port)

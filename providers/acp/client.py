@@ -63,7 +63,7 @@ class Client:
                     self.model_failed = True
                 # Without a network, it waits for one for ever.
                 if "waiting for network" in str(dig(update, "_meta", "codex", "error", "message")):
-                    self._listener.stalled(NO_NETWORK)
+                    self._listener.blocked(NO_NETWORK)
 
     def _tool_call(self, update: Json) -> ToolCall:
         call_id = str(update.get("toolCallId"))

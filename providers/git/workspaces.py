@@ -3,12 +3,13 @@
 import asyncio
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from threadpost.actors.provider import AgentFault
 from threadpost.domain.records import Place, WorkspaceKind
 from threadpost.domain.refusals import Refused
-from threadpost.domain.reports import Fault
+from threadpost.domain.reports import Fault, Prepared
 from threadpost.domain.rules.creation import Site
 from threadpost.domain.text import one_line, storable
 from threadpost.providers.git.command import git
@@ -76,7 +77,16 @@ class GitWorkspaces:
                 return folder
         raise Refused("invalid", f"No worktree can be made beside {checkout} or beside {home}.")
 
-    async def prepare(self, place: Place) -> None:
+    async def prepare(
+        self, place: Place, provider: str, progress: Callable[[str], None]
+    ) -> Prepared | None:
+        await self.make(place)
+        return None
+
+    def is_intact(self, place: Place) -> bool:
+        return os.path.isdir(place.workspace)
+
+    async def make(self, place: Place) -> None:
         path = place.workspace
         if place.base_commit and path not in self._making and not os.path.isdir(path):
             self._making[path] = asyncio.create_task(self._make_worktree(place, place.base_commit))

@@ -1,7 +1,6 @@
-"""The actor of one thread: it runs that thread's agent over its committed mail, a turn at a time.
+"""The actor of one agent's run: it starts the agent, and gives it one turn at a time.
 
-It lives as long as the agent does. Its last report is always `Stopped`, also when it raises, and
-the supervisor starts the next one from the journal when there is mail.
+It lives as long as the agent does. Its last report is always `Stopped`, also when it raises.
 """
 
 import asyncio
@@ -9,45 +8,38 @@ import logging
 from collections.abc import Coroutine
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 from threadpost.actors.countdown import Countdown
+from threadpost.actors.listener import RunListener, storable_fault
 from threadpost.actors.outbox import Outbox
 from threadpost.actors.provider import Agent, AgentFault, Launch, Providers, Workspaces
-from threadpost.actors.recorder import Recorder
 from threadpost.actors.runtime import LoopActor, Runtime
 from threadpost.domain.decision import Setting
 from threadpost.domain.effects import (
     Answer,
     CancelTurn,
+    LetGoOn,
     RunTurn,
     StartAgent,
     Steer,
     StopAgent,
-    Verdict,
 )
-from threadpost.domain.ids import without_tokens
 from threadpost.domain.reports import (
-    Asked,
+    Background,
     Fault,
     Idled,
     Ready,
-    Stalled,
+    Remark,
     Steered,
     Stopped,
     TurnEnded,
-    Withdrew,
-    Worked,
 )
-from threadpost.domain.text import clipped, storable
 
 CANCEL_SECONDS = 5.0  # An agent that has not ended its turn by then is stopped.
 STEER_ANSWER_SECONDS = 5.0  # How long the end of a turn waits for the answer to a steer.
-_OPEN_QUESTIONS = 64
-_DETAIL_CHARS = 100_000
 
-_ACTOR_FAILED = Fault("interrupted", "The thread's actor failed. The hub's log has the cause.")
+_ACTOR_FAILED = Fault("interrupted", "The agent's actor failed. The hub's log has the cause.")
 
 log = logging.getLogger(__name__)
 
@@ -60,40 +52,39 @@ class Surroundings:
     workspaces: Workspaces
 
 
-class ThreadActor(LoopActor):
+class AgentRun(LoopActor):
     def __init__(
-        self,
-        around: Surroundings,
-        start: StartAgent,
-        contacted: asyncio.Event,
-        outbox: Outbox,
+        self, around: Surroundings, start: StartAgent, contacted: asyncio.Event, outbox: Outbox
     ) -> None:
-        super().__init__(around.runtime)
+        runtime, limits = around.runtime, around.setting.config.limits
+        super().__init__(runtime)
         self._around = around
         self._start = start
         self._contacted = contacted
         self._outbox = outbox
-        self._recorder = Recorder(around.runtime, around.setting.world, outbox.put)
+        self._listener = RunListener(runtime, around.setting, outbox, self._tell)
         self._agent: Agent | None = None
         self._tasks: dict[asyncio.Task[Any], None] = {}
-        self._in_turn = False
         self._steering: asyncio.Task[Any] | None = None
-        idle_seconds = around.setting.config.limits.idle_seconds
-        self._idleness = Countdown(around.runtime, idle_seconds, partial(self._tell, Idled()))
-        stop = partial(self._tell, StopAgent(start.thread))
-        self._cancelling = Countdown(around.runtime, CANCEL_SECONDS, stop)
-        self._questions: dict[int, asyncio.Future[Verdict]] = {}
-        self._question_numbers = count(1)
+        self._turns = 0
+        self._in_turn = self._idle = self._shows_progress = False
+        idled, stop = partial(self._tell, Idled()), partial(self._tell, StopAgent(start.thread))
+        self._idleness = Countdown(runtime, limits.idle_seconds, idled)
+        self._background = Countdown(runtime, limits.background_seconds, idled)
+        self._cancelling = Countdown(runtime, CANCEL_SECONDS, stop)
 
     def on_start(self) -> None:
+        self._listener.begin_work()
         self._begin(self._start_agent())
 
     def on_receive(self, message: object) -> None:
         match message:
             case RunTurn():
                 assert not self._in_turn
-                self._in_turn = True
+                self._in_turn, self._idle = True, False
                 self._idleness.suspend()
+                self._background.suspend()
+                self._listener.begin_work()
                 self._begin(self._run_turn(message))
             case Ready():
                 self._become_idle(message)
@@ -103,9 +94,11 @@ class ThreadActor(LoopActor):
                 self._agent.cancel()
                 self._cancelling.start()
             case Answer():
-                question = self._questions.get(message.question)
-                if question and not question.done():
-                    question.set_result(message.verdict)
+                self._listener.answer(message)
+            case LetGoOn():
+                self._listener.alive()
+            case Background() if self._idle:
+                self._become_idle(message)
             case Idled():
                 self._outbox.put(message)
             case StopAgent():
@@ -117,45 +110,6 @@ class ThreadActor(LoopActor):
 
     def on_failure(self, *_: object) -> None:
         self._end(_ACTOR_FAILED)
-
-    # The agent's `Listener`. These only record, so they need not pass through the inbox.
-
-    def say(self, text: str) -> None:
-        if self.actor_ref.is_alive():
-            self._recorder.say(text)
-
-    def tool(self, call_id: str, text: str) -> None:
-        if self.actor_ref.is_alive():
-            self._recorder.tool(call_id, text)
-
-    def worked(self) -> None:
-        if self.actor_ref.is_alive():
-            self._outbox.put(Worked())
-
-    def stalled(self, reason: str) -> None:
-        if self.actor_ref.is_alive():
-            self._recorder.flush()
-            self._outbox.put(Stalled(reason))
-
-    async def ask(self, summary: str, detail: str) -> Verdict:
-        if not self.actor_ref.is_alive() or len(self._questions) >= _OPEN_QUESTIONS:
-            return "deny"
-        number = next(self._question_numbers)
-        question: asyncio.Future[Verdict] = self.runtime.loop.create_future()
-        self._questions[number] = question
-        self._recorder.flush()
-        self._outbox.put(Asked(number, _for_the_record(summary), _for_the_record(detail)))
-        try:
-            return await question
-        finally:
-            del self._questions[number]
-            if question.cancelled() and self.actor_ref.is_alive():
-                self._outbox.put(Withdrew(number))
-
-    def broke(self, fault: Fault) -> None:
-        self._tell(fault)
-
-    # Slow work
 
     def _tell(self, message: object) -> None:
         if self.actor_ref.is_alive():
@@ -177,37 +131,60 @@ class ThreadActor(LoopActor):
             self._tell(outcome)
 
     async def _start_agent(self) -> Ready:
-        start = self._start
-        await self._around.workspaces.prepare(start.place)
+        start, workspaces = self._start, self._around.workspaces
+        if prepared := await workspaces.prepare(start.place, start.provider, self._show_progress):
+            self._outbox.put(prepared)
+        self._hide_progress()
         launch = Launch(
             start.thread,
-            start.place.workspace,
+            start.place,
             start.conversation,
-            self,
+            self._listener,
             self._contacted,
             start.permissions,
+            start.state,
             start.token,
         )
         self._agent = self._around.providers.agent(start.provider, launch)
         return await self._agent.start()
 
-    async def _run_turn(self, turn: RunTurn) -> None:
+    def _show_progress(self, text: str) -> None:
+        self._shows_progress = True
+        self._listener.remark(text)
+
+    def _hide_progress(self) -> None:
+        if self._shows_progress:
+            self._shows_progress = False
+            self._outbox.put(Remark(None))
+
+    async def _run_turn(self, turn: RunTurn) -> StopAgent | None:
         assert self._agent
+        self._turns += 1
+        if self._turns > 1 and not self._around.workspaces.is_intact(self._start.place):
+            return StopAgent(turn.thread)  # The next run prepares the workspace again.
         ended = await self._agent.run(turn)
         self._in_turn = False  # From here on, a steer is too late and is not passed on.
         if (steering := self._steering) and not steering.done():
             await asyncio.wait([steering], timeout=STEER_ANSWER_SECONDS)
             if steering.cancel():
                 await asyncio.wait([steering])
+        listener = self._listener
+        if listener.in_background or not listener.was_prompted:
+            ended = replace(ended, background=listener.in_background, seen=listener.was_prompted)
         # A trip through the inbox would miss the commit that the turn's own sends share.
         if self.actor_ref.is_alive():
             self._become_idle(ended)
+        return None
 
-    def _become_idle(self, report: Ready | TurnEnded) -> None:
-        self._recorder.end_turn()
+    def _become_idle(self, report: Ready | TurnEnded | Background) -> None:
+        self._idle = True
+        self._listener.end_work()
+        self._listener.was_prompted = False
         self._outbox.put(report, at_once=True)
         self._cancelling.cancel()
-        self._idleness.start()
+        limits = self._idleness, self._background
+        limits[self._listener.in_background].start()
+        limits[not self._listener.in_background].suspend()
 
     async def _steer(self, steer: Steer) -> None:
         assert self._agent
@@ -220,10 +197,11 @@ class ThreadActor(LoopActor):
 
     def _end(self, fault: Fault | None) -> None:
         self.discard()
-        self._idleness.cancel()
-        self._cancelling.cancel()
-        self._recorder.flush()
-        self.runtime.spawn(self._close(fault))
+        for countdown in (self._idleness, self._background, self._cancelling):
+            countdown.cancel()
+        self._listener.close()
+        self._hide_progress()
+        self.runtime.spawn(self._close(fault and storable_fault(fault)))
 
     async def _close(self, fault: Fault | None) -> None:
         tasks = list(self._tasks)
@@ -238,9 +216,4 @@ class ThreadActor(LoopActor):
             log.exception("Closing the agent of %s failed", self._start.thread)
         if fault:
             log.info("%s: %s", self._start.thread, fault.reason)
-            fault = replace(fault, detail=_for_the_record(fault.detail))
-        self._outbox.put(Stopped(fault))
-
-
-def _for_the_record(text: str) -> str:
-    return clipped(without_tokens(storable(text)), _DETAIL_CHARS)
+        self._outbox.put(Stopped(fault, seen=self._listener.was_prompted))
