@@ -1,10 +1,13 @@
 """Commands for agents and clients that the hub does not run."""
 
 import os
+from contextlib import closing
 
 import click
 
+from threadpost.cli.client import Client
 from threadpost.cli.command import here, operator_home
+from threadpost.cli.launcher import connect
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
 
@@ -26,9 +29,24 @@ def run(agent: str, arguments: tuple[str, ...], thread: str | None, title: str |
       threadpost run claude --thread Lead    open it again, or borrow one that the hub runs
       threadpost set Lead --headless         once it is closed, let the hub run it
     """
-    from threadpost.terminals.launch import become
+    from threadpost.hub.log import log_to
+    from threadpost.terminals import launch
 
-    become(agent, arguments, operator_home(), here(), thread, title)
+    def installed() -> str | None:
+        from threadpost.hub.admin.install import installed_program
+
+        return installed_program(agent, home)
+
+    def find_hub() -> tuple[Client, str] | None:
+        return (Client(address), address.url) if (address := home.address()) else None
+
+    home, folder = operator_home(), here()
+    program = launch.find_program(agent, installed)
+    with closing(connect(home)) as hub:
+        start = hub.call(
+            "terminal_open", agent=agent, pid=os.getpid(), folder=folder, thread=thread, title=title
+        )
+    launch.become(agent, program, arguments, start, find_hub, lambda: log_to(home.log))
 
 
 @click.command("mcp")

@@ -5,15 +5,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadpost.terminals.interface import (
-    TOKEN_VARIABLE,
-    Hook,
-    Interface,
-    Run,
-    Sign,
-    connect,
-    hooks_file,
-)
+from threadpost.domain.reports import Acting, TerminalReport, TurnEnded
+from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, Hook, Run, connect, hooks_file
 
 _EVENTS = (
     "SessionStart",
@@ -24,16 +17,20 @@ _EVENTS = (
     "Stop",
     "StopFailure",
 )
-_STATUSES = {"idle": Sign("cancelled"), "busy": Sign("working"), "waiting": Sign("asking")}
+_STATUSES: dict[str, TerminalReport] = {
+    "idle": TurnEnded("cancelled"),
+    "busy": Acting("working"),
+    "waiting": Acting("asking"),
+}
 
 
-class Claude(Interface):
+class Claude(Agent):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         given = run.environment.get("CLAUDE_CONFIG_DIR")
         self._sessions = (Path(given) if given else Path.home() / ".claude") / "sessions"
         self._last: Hook | None = None
-        self._heard_at = 0.0
+        self._hooked_at = 0.0
         self._scheduled: set[str] = set()
 
     def prepare(self) -> tuple[list[str], dict[str, str]]:
@@ -50,10 +47,10 @@ class Claude(Interface):
             "--allowedTools=mcp__threadpost",
         ], {}
 
-    def hears(self, told: Hook) -> None:
-        self._last, self._heard_at = told, time.time()
-        given = told.event.get("tool_input")
-        for job in [given, *told.event.get("session_crons", [])]:
+    def on_hook(self, hook: Hook) -> None:
+        self._last, self._hooked_at = hook, time.time()
+        given = hook.event.get("tool_input")
+        for job in [given, *hook.event.get("session_crons", [])]:
             if isinstance(job, dict) and isinstance(prompt := job.get("prompt"), str):
                 self._scheduled.add(prompt.strip())
 
@@ -61,11 +58,11 @@ class Claude(Interface):
         """Its own notifications start with a tag, and it can schedule prompts for itself."""
         return not prompt.startswith("<") and prompt.strip() not in self._scheduled
 
-    def signs(self) -> Iterator[Sign]:
+    def poll(self) -> Iterator[TerminalReport]:
         """No hook tells of Esc, or of an answered request. Its list of live sessions does."""
         if self._last:
             session = json.loads((self._sessions / f"{self._last.agent_pid}.json").read_bytes())
-            if session["statusUpdatedAt"] / 1000 > self._heard_at:
+            if session["statusUpdatedAt"] / 1000 > self._hooked_at:
                 yield _STATUSES[session["status"]]
 
     def obstacle(self) -> str | None:

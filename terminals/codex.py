@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from threadpost.terminals.interface import (
+from threadpost.domain.reports import TerminalReport
+from threadpost.terminals.agent import (
     HOOK_COMMAND,
     RING_SECONDS,
     TOKEN_VARIABLE,
+    Agent,
     CannotRing,
     Hook,
-    Interface,
     Run,
-    Sign,
     Tail,
+    failure,
 )
 
 _EVENTS = (
@@ -30,7 +31,7 @@ _EVENTS = (
 )
 
 
-class Codex(Interface):
+class Codex(Agent):
     resume_option = "resume"
     hooks_at_start = False
 
@@ -52,17 +53,17 @@ class Codex(Interface):
         settings += [f"hooks.{event}=[{{hooks=[{handler}]}}]" for event in _EVENTS]
         return [word for setting in settings for word in ("-c", setting)], {}
 
-    def hears(self, told: Hook) -> None:
-        self._tail.skip_to_now(told)
-        self._interrupted = told.event["hook_event_name"] == "Interrupt"
+    def on_hook(self, hook: Hook) -> None:
+        self._tail.skip_to_now(hook)
+        self._interrupted = hook.event["hook_event_name"] == "Interrupt"
         self._looked_at = time.time()
 
-    def signs(self) -> Iterator[Sign]:
+    def poll(self) -> Iterator[TerminalReport]:
         """No hook tells of a turn that ends in an error."""
         for record in self._tail.records():
             event = record["payload"]
             if event.get("type") == "task_complete" and event.get("error"):
-                yield Sign("failed", event["error"]["message"])
+                yield failure(event["error"]["message"])
 
     def obstacle(self) -> str | None:
         self._follow_switch()

@@ -5,22 +5,19 @@ import os
 from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol, get_args
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, TypeAdapter
 
 from threadpost.actors.provider import AgentFault
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.refusals import Refused
-from threadpost.domain.reports import Closed, Unwakeable
+from threadpost.domain.reports import Closed, TerminalReport, Unwakeable
 from threadpost.domain.rules import creation
 from threadpost.domain.rules import terminals as rules
 from threadpost.domain.rules.lookup import Ref
 from threadpost.domain.validation import Name, Text
 from threadpost.domain.views import Json
-from threadpost.hub.operator import Operator
-from threadpost.terminals import events
-from threadpost.terminals.events import Event
 from threadpost.terminals.exits import close_if_exited
 from threadpost.terminals.process import identity, is_alive
 
@@ -32,6 +29,13 @@ _NO_COMPANION = Unwakeable(
     "Its terminal has lost touch with the hub, so it cannot be woken and its status may be old."
     " Quit it, and open it again with `threadpost run --thread`."
 )
+
+
+_REPORTS = {kind.__name__: TypeAdapter(kind) for kind in get_args(TerminalReport)}
+
+
+class Operator(Protocol):
+    async def show(self, thread: str, folder: str) -> Json: ...
 
 
 class Terminals:
@@ -81,9 +85,9 @@ class Terminals:
 
     async def _watch(self, thread: str, process: str) -> AsyncGenerator[Json]:
         await self._system.decide(rules.doorstep, thread, process)  # A stream cannot refuse.
-        return self._doorsteps(thread, process)
+        return self._waiting_mail(thread, process)
 
-    async def _doorsteps(self, thread: str, process: str) -> AsyncGenerator[Json]:
+    async def _waiting_mail(self, thread: str, process: str) -> AsyncGenerator[Json]:
         system, told = self._system, None
         closed = system.runtime.spawn(self._closing.wait())
         self._companions[thread] += 1
@@ -92,8 +96,8 @@ class Terminals:
                 closed.add_done_callback(lambda _: changed.set())
                 while not closed.done():
                     changed.clear()
-                    if (doorstep := await system.decide(rules.doorstep, thread, process)) != told:
-                        yield (told := doorstep)
+                    if (waiting := await system.decide(rules.doorstep, thread, process)) != told:
+                        yield (told := waiting)
                     await asyncio.sleep(_PAUSE_SECONDS)
                     await changed.wait()
         finally:
@@ -101,9 +105,15 @@ class Terminals:
             self._companions -= Counter([thread])
             self._look_again.set()
 
-    async def _report(self, thread: str, process: str, event: Event) -> None:
-        reports = list(events.reports(event, self._system.world))
-        await self._system.decide(rules.take_reports, thread, process, event.number, reports)
+    async def _report(
+        self, thread: str, process: str, number: PositiveInt, reports: list[dict[str, Json]]
+    ) -> None:
+        """Each report comes as its fields, under the name of its class."""
+        try:
+            parsed = [_REPORTS[kind].validate_python(it[kind]) for it in reports for kind in it]
+        except (KeyError, ValueError):
+            raise Refused("invalid", "That is not a report of a terminal.") from None
+        await self._system.decide(rules.take_reports, thread, process, number, parsed)
 
     async def _mind_the_silent(self) -> None:
         """A companion tells when its agent has exited. This is for terminals that have none."""

@@ -6,16 +6,9 @@ Its only settings for one run must belong to root, and it loads extensions only 
 from collections.abc import Iterator
 from pathlib import Path
 
+from threadpost.domain.reports import TerminalReport, TurnEnded
 from threadpost.domain.version import VERSION
-from threadpost.terminals.interface import (
-    TOKEN_VARIABLE,
-    Hook,
-    Interface,
-    Run,
-    Sign,
-    Tail,
-    hooks_file,
-)
+from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, Hook, Run, Tail, failure, hooks_file
 from threadpost.terminals.overlay import Overlay
 
 _EVENTS = ("SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent")
@@ -31,7 +24,7 @@ priority = 100
 _VARIABLE = f"GEMINI_CLI_{TOKEN_VARIABLE}"
 
 
-class Gemini(Interface):
+class Gemini(Agent):
     goes_on_when_asked = True
 
     def __init__(self, run: Run) -> None:
@@ -52,16 +45,16 @@ class Gemini(Interface):
         self._overlay = Overlay(real, self.run.scratch / "home")
         return [], {"GEMINI_CLI_HOME": str(self.run.scratch / "home"), _VARIABLE: self.run.token}
 
-    def hears(self, told: Hook) -> None:
-        self._tail.skip_to_now(told)
+    def on_hook(self, hook: Hook) -> None:
+        self._tail.skip_to_now(hook)
 
-    def signs(self) -> Iterator[Sign]:
+    def poll(self) -> Iterator[TerminalReport]:
         """No hook tells of Esc, or of an error."""
         for record in self._tail.records():
             if record.get("type") == "error":
-                yield Sign("failed", str(record["content"]))
+                yield failure(str(record["content"]))
             elif record.get("type") == "info" and record["content"] == "Request cancelled.":
-                yield Sign("cancelled")
+                yield TurnEnded("cancelled")
 
     def obstacle(self) -> str:
         return "Gemini CLI cannot be woken."

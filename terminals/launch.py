@@ -1,4 +1,4 @@
-"""Opens a thread for this process, forks its companion, and becomes the agent."""
+"""Forks a companion for this process, and becomes the agent."""
 
 import logging
 import os
@@ -6,25 +6,22 @@ import shutil
 import signal
 import socket
 import tempfile
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from threadpost.cli.launcher import connect
 from threadpost.domain.refusals import Refused
-from threadpost.hub.home import Home
-from threadpost.hub.log import log_to
+from threadpost.domain.views import Json
+from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, Run
 from threadpost.terminals.claude import Claude
 from threadpost.terminals.codex import Codex
 from threadpost.terminals.companion import Companion
 from threadpost.terminals.gemini import Gemini
 from threadpost.terminals.hook import SOCKET_VARIABLE
-from threadpost.terminals.interface import TOKEN_VARIABLE, Interface, Run
-from threadpost.terminals.link import Link
+from threadpost.terminals.link import FindHub, Link
 from threadpost.terminals.opencode import Opencode
 
-INTERFACES: dict[str, type[Interface]] = {
+AGENTS: dict[str, type[Agent]] = {
     "claude": Claude,
     "codex": Codex,
     "gemini": Gemini,
@@ -34,33 +31,38 @@ INTERFACES: dict[str, type[Interface]] = {
 _LONGEST_TEMPORARY_FOLDER = 70  # A socket's whole path may have 103 bytes on macOS.
 
 
+def find_program(name: str, installed: Callable[[], str | None]) -> str:
+    """Refuses an agent that could not start, before a thread is made for it."""
+    if name not in AGENTS:
+        raise Refused("invalid", f"“{name}” has no terminal. Choose from {', '.join(AGENTS)}.")
+    if not (program := shutil.which(name) or installed()):
+        raise Refused("invalid", f"`{name}` is not on your PATH. Install the agent itself first.")
+    AGENTS[name].check(os.environ)
+    return os.path.abspath(program)
+
+
 def become(
-    agent: str,
+    name: str,
+    program: str,
     arguments: Sequence[str],
-    home: Home,
-    folder: str,
-    thread: str | None,
-    title: str | None,
+    start: Json,
+    find_hub: FindHub,
+    start_log: Callable[[], None],
 ) -> NoReturn:
-    program = _program(agent, home)
-    INTERFACES[agent].check(os.environ)
-    with closing(connect(home)) as hub:
-        start = hub.call(
-            "terminal_open", agent=agent, pid=os.getpid(), folder=folder, thread=thread, title=title
-        )
+    """`start` is the hub's answer to `terminal_open`."""
     os.chdir(start["folder"])
     scratch = _scratch()
     conversation, token = start["conversation"], start["token"]
     run = Run(program, scratch, f"{start['url']}/mcp", token, conversation, dict(os.environ))
-    interface = INTERFACES[agent](run)
-    ours, variables = interface.prepare()
+    agent = AGENTS[name](run)
+    ours, variables = agent.prepare()
     if conversation:
-        ours += [interface.resume_option, conversation]
+        ours += [agent.resume_option, conversation]
     if start["model"] and not {"--model", "-m"} & {word.partition("=")[0] for word in arguments}:
         ours += ["--model", start["model"]]
     with socket.create_server(str(scratch / "hooks"), family=socket.AF_UNIX) as hooks:
-        link = Link(home, start["threadId"], start["process"])
-        _fork(Companion(interface, link, hooks), home)
+        link = Link(find_hub, start["threadId"], start["process"])
+        _fork(Companion(agent, link, hooks), start_log)
     variables |= {
         "PWD": start["folder"],
         "THREADPOST_THREAD": start["threadId"],
@@ -72,24 +74,12 @@ def become(
     os.execve(program, [program, *ours, *arguments], os.environ | variables)
 
 
-def _program(agent: str, home: Home) -> str:
-    if agent not in INTERFACES:
-        raise Refused("invalid", f"“{agent}” has no terminal. Choose from {', '.join(INTERFACES)}.")
-    if program := shutil.which(agent):
-        return os.path.abspath(program)
-    from threadpost.hub.admin.install import installed_program
-
-    if program := installed_program(agent, home):
-        return program
-    raise Refused("invalid", f"`{agent}` is not on your PATH. Install the agent itself first.")
-
-
 def _scratch() -> Path:
     fits = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_FOLDER
     return Path(tempfile.mkdtemp(prefix="threadpost-", dir=None if fits else "/tmp"))
 
 
-def _fork(companion: Companion, home: Home) -> None:
+def _fork(companion: Companion, start_log: Callable[[], None]) -> None:
     """It stays the agent's child: with permissions off, Claude takes a ring from no one else."""
     agent = os.getpid()
     if os.fork():
@@ -99,7 +89,7 @@ def _fork(companion: Companion, home: Home) -> None:
         nothing = os.open(os.devnull, os.O_RDWR)
         for descriptor in range(3):
             os.dup2(nothing, descriptor)
-        log_to(home.log)
+        start_log()
         companion.accompany(agent)
     except Exception:
         logging.getLogger(__name__).exception("A terminal's companion failed")

@@ -3,70 +3,85 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import asdict
 from itertools import count
+from typing import Any, Protocol
 
-from threadpost.cli.client import Client, Json
 from threadpost.domain.refusals import Refused
-from threadpost.hub.home import Home
+from threadpost.domain.reports import TerminalReport
+from threadpost.domain.views import Json
 
 _RETRY_SECONDS = 0.5
-_KEPT_EVENTS = 2000  # While the hub is down. The oldest go first.
+_KEPT_CALLS = 2000  # While the hub is down. The oldest go first.
+
+
+class Client(Protocol):
+    """The operator's API, as the CLI reaches it."""
+
+    def call(self, command: str, /, **arguments: object) -> Any: ...
+    def stream(self, command: str, /, **arguments: object) -> Iterator[Any]: ...
+    def close(self) -> None: ...
+
+
+FindHub = Callable[[], tuple[Client, str] | None]  # A client and its URL, if a hub runs.
 
 
 class Link:
     """It never starts a hub: one that the operator has shut down stays down."""
 
-    def __init__(self, home: Home, thread: str, process: str) -> None:
-        self._home = home
+    def __init__(self, find_hub: FindHub, thread: str, process: str) -> None:
+        self._find_hub = find_hub
         self._terminal = {"thread": thread, "process": process}
-        self._events: deque[Json] = deque(maxlen=_KEPT_EVENTS)
+        self._calls: deque[Json] = deque(maxlen=_KEPT_CALLS)
         self._numbers = count(1)
         self._changed = threading.Condition()
 
-    def start(self, on_doorstep: Callable[[Json | None, str], None]) -> None:
-        """`on_doorstep` gets what waits, or None while the hub is away, and the hub's address."""
-        threading.Thread(target=self._watch, args=[on_doorstep], daemon=True).start()
+    def start(self, on_mail: Callable[[Json, str], None]) -> None:
+        """`on_mail` gets what waits, nothing while the hub is away, and the hub's address."""
+        threading.Thread(target=self._watch, args=[on_mail], daemon=True).start()
         threading.Thread(target=self._send_reports, daemon=True).start()
 
-    def report(self, kind: str, text: str = "", **more: object) -> None:
+    def report(self, *reports: TerminalReport) -> None:
+        named = [{type(report).__name__: asdict(report)} for report in reports]
         with self._changed:
-            self._events.append({"number": next(self._numbers), "kind": kind, "text": text, **more})
+            self._calls.append({"number": next(self._numbers), "reports": named})
             self._changed.notify_all()
 
     def flush(self, seconds: float) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._events, seconds)
+            self._changed.wait_for(lambda: not self._calls, seconds)
 
-    def _watch(self, on_doorstep: Callable[[Json | None, str], None]) -> None:
+    def _watch(self, on_mail: Callable[[Json, str], None]) -> None:
         while True:
-            if address := self._home.address():
+            if hub := self._find_hub():
+                client, url = hub
                 with suppress(Refused):
-                    for doorstep in Client(address).stream("terminal_watch", **self._terminal):
-                        on_doorstep(doorstep, address.url)
-                on_doorstep(None, address.url)
+                    for waiting in client.stream("terminal_watch", **self._terminal):
+                        on_mail(waiting, url)
+                on_mail({}, url)
             time.sleep(_RETRY_SECONDS)
 
     def _send_reports(self) -> None:
         while True:
             with self._changed:
-                event = self._changed.wait_for(lambda: self._events)[0]
-            if not self._send(event):
+                call = self._changed.wait_for(lambda: self._calls)[0]
+            if not self._send(call):
                 time.sleep(_RETRY_SECONDS)
                 continue
             with self._changed:
-                if self._events[0] is event:
-                    self._events.popleft()
+                if self._calls[0] is call:
+                    self._calls.popleft()
                 self._changed.notify_all()
 
-    def _send(self, event: Json) -> bool:
-        """Whether it is dealt with. An event that no hub would take must not hold up the rest."""
-        if not (address := self._home.address()):
+    def _send(self, call: Json) -> bool:
+        """Whether it is dealt with. A call that no hub would take must not hold up the rest."""
+        if not (hub := self._find_hub()):
             return False
         try:
-            with closing(Client(address)) as client:
-                client.call("terminal_report", event=event, **self._terminal)
+            with closing(hub[0]) as client:
+                client.call("terminal_report", **call, **self._terminal)
         except Refused as refusal:
             return refusal.reason in ("invalid", "missing")
         return True

@@ -7,16 +7,16 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from threadpost.cli.client import Json
 from threadpost.domain.refusals import Refused
-from threadpost.terminals.interface import TOKEN_VARIABLE, CannotRing, Interface, connect
+from threadpost.domain.views import Json
+from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, CannotRing, connect
 
 _PLUGIN = Path(__file__).with_name("static") / "opencode.js"
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _TUI_CONFIG = "OPENCODE_TUI_CONFIG"
 
 
-class Opencode(Interface):
+class Opencode(Agent):
     resume_option = "--session"
 
     @classmethod

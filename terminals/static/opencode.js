@@ -93,7 +93,12 @@ async function tui(api) {
     } else if (turn && part.type === "tool" && ["completed", "error"].includes(part.state.status)) {
       finishedParts.add(part.id);
       const { input, output, error } = part.state;
-      tell("PostToolUse", { tool_name: part.tool, tool_input: input, tool_response: output, error });
+      tell("PostToolUse", {
+        tool_name: part.tool,
+        tool_input: input,
+        tool_response: output,
+        error,
+      });
     }
   }
 

@@ -7,17 +7,22 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from threadpost.cli.client import Json
-from threadpost.terminals import hook
+from threadpost.domain.ids import without_tokens
+from threadpost.domain.reports import Fault, TerminalReport
+from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, clipped, storable
+from threadpost.domain.views import Json
+from threadpost.providers.acp import faults
+from threadpost.terminals import hook as hook_program
 
 TOKEN_VARIABLE = "THREADPOST_TOKEN"
 RING_SECONDS = 20.0
+_ERROR_CHARS = 8000
 
 # The same for every run, because Codex asks to trust each new command. Python exits with 2 where
 # the script has been uninstalled, which agents would take as "block this".
-HOOK_COMMAND = f"{shlex.join([sys.executable, '-ISB', hook.__file__])} $PPID || true"
+HOOK_COMMAND = f"{shlex.join([sys.executable, '-ISB', hook_program.__file__])} $PPID || true"
 
 
 class CannotRing(Exception):
@@ -30,13 +35,6 @@ class Hook(NamedTuple):
     event: Json
 
 
-class Sign(NamedTuple):
-    """Something that happened in a turn, and that no hook tells."""
-
-    kind: Literal["working", "asking", "cancelled", "failed"]
-    text: str = ""
-
-
 @dataclass(frozen=True)
 class Run:
     program: str
@@ -47,7 +45,7 @@ class Run:
     environment: Mapping[str, str]
 
 
-class Interface:
+class Agent:
     resume_option: ClassVar[str] = "--resume"
     hooks_at_start: ClassVar[bool] = True
     goes_on_when_asked: ClassVar[bool] = False  # Only the end of a turn can stand in for a ring.
@@ -64,15 +62,15 @@ class Interface:
         """Write this run's settings. Returns the arguments and the variables that load them."""
         raise NotImplementedError
 
-    def hears(self, told: Hook) -> None:
+    def on_hook(self, hook: Hook) -> None:
         """Sees every hook, before the companion acts on it."""
 
     def is_typed(self, prompt: str) -> bool:
         """Whether the operator wrote it. Only that may grant anything."""
         return True
 
-    def signs(self) -> Iterator[Sign]:
-        """Asked several times a second during a turn."""
+    def poll(self) -> Iterator[TerminalReport]:
+        """What has happened that no hook tells. Asked several times a second during a turn."""
         return iter(())
 
     def obstacle(self) -> str | None:
@@ -91,6 +89,15 @@ class Interface:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(value if isinstance(value, str) else json.dumps(value), encoding="utf-8")
         return path
+
+
+def failure(words: str) -> Fault:
+    return faults.from_error(None, fit(words, _ERROR_CHARS), None, "log in at its terminal")
+
+
+def fit(text: str, chars: int = OPERATOR_MESSAGE_CHARS) -> str:
+    """An agent's text as the hub may store it."""
+    return storable(clipped(without_tokens(text), chars))
 
 
 def hooks_file(events: Sequence[str]) -> Json:
@@ -116,8 +123,8 @@ class Tail:
         self._path: Path | None = None
         self._position = 0
 
-    def skip_to_now(self, told: Hook) -> None:
-        if path := told.event.get("transcript_path"):
+    def skip_to_now(self, hook: Hook) -> None:
+        if path := hook.event.get("transcript_path"):
             self._path = Path(path)
             self._position = self._path.stat().st_size if self._path.exists() else 0
 

@@ -1,19 +1,30 @@
-"""What a companion makes of its agent's hooks: what to tell the hub, and when to ring."""
+"""Follows a terminal's turns through its agent's hooks: what to report, and when to ring."""
 
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
-from threadpost.cli.client import Json
-from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, clipped, storable
+from threadpost.domain.ids import ENTRY_ID_CHARS
+from threadpost.domain.records import Activity
+from threadpost.domain.reports import (
+    Acting,
+    Showing,
+    TerminalReport,
+    TurnEnded,
+    Typed,
+    Unwakeable,
+    Worked,
+    Wrote,
+)
+from threadpost.domain.views import Json
+from threadpost.domain.world import World
+from threadpost.providers.acp.tool_calls import ToolCall
 from threadpost.terminals import doorbell
-from threadpost.terminals.interface import Hook, Interface
+from threadpost.terminals.agent import Agent, Hook, failure, fit
 
 _DOUBT_SECONDS = 30.0
-_TOOL_CHARS = 8000
-_TOOL_ARGUMENTS = 20
+_TOOL_CHARS = 4000
 _OUTPUT_KEYS = ("stdout", "llmContent", "content", "text", "output")
 
 _NO_HOOK_YET = "Its agent has not reported in: it is starting, shows a dialog, or has hooks off."
@@ -22,30 +33,30 @@ _MOVED = "The hub has moved to another port, so its agent has lost the tools. Op
 _LATER = " Mail stays queued, and arrives with its next turn."
 
 
-class Conduct:
+class Tracker:
     """One thread uses it at a time."""
 
-    def __init__(self, interface: Interface, report: Callable[..., None]) -> None:
+    def __init__(self, agent: Agent, report: Callable[..., None]) -> None:
         self.bell = doorbell.Doorbell()
         self.hub_has_moved = False
         self.ring_failure: str | None = None
-        self._interface = interface
+        self._agent = agent
         self._report = report
-        self._activity: Literal["idle", "working", "asking"] | None = None
-        self._conversation = interface.conversation
-        self._heard_at = 0.0
-        self._deaf: str | None = ""
+        self._activity: Activity | None = None
+        self._conversation = agent.conversation
+        self._hooked_at = 0.0
+        self._unwakeable: str | None = ""
 
-    def on_hook(self, told: Hook, now: float) -> Json | None:
+    def on_hook(self, hook: Hook, now: float) -> Json | None:
         """The answer for the agent."""
-        event = told.event
+        event = hook.event
         if event.get("agent_id"):  # A subagent's, which may work on after the turn.
             return None
-        self._interface.hears(told)
-        self._heard_at = now
+        self._agent.on_hook(hook)
+        self._hooked_at = now
         match name := event["hook_event_name"]:
             case "SessionStart" if event.get("source") != "compact":
-                self._end_turn("cancelled")
+                self._end_turn(TurnEnded("cancelled"))
                 self._show(event["session_id"] if event.get("source") == "resume" else None)
                 self._act("idle")
             case "UserPromptSubmit" | "BeforeAgent":
@@ -63,35 +74,32 @@ class Conduct:
                 self._say(event["text"])
             case "Stop" | "AfterAgent":
                 self._say(event.get("last_assistant_message") or event.get("prompt_response"))
-                if self._interface.goes_on_when_asked and self.bell.is_due(now):
+                if self._agent.goes_on_when_asked and self.bell.is_due(now):
                     return {"decision": "deny", "reason": self._ring(now)}
-                self._end_turn("completed")
+                self._end_turn(TurnEnded("completed"))
             case "Interrupt":
-                self._end_turn("cancelled")
+                self._end_turn(TurnEnded("cancelled"))
             case "StopFailure":
-                self._end_turn(
-                    "failed", f"{event['error']} {event.get('last_assistant_message', '')}"
-                )
+                words = f"{event['error']} {event.get('last_assistant_message', '')}"
+                self._end_turn(failure(words))
         return None
 
     def on_tick(self, now: float) -> str | None:
         """The text to ring with, where a ring is due."""
-        # Where the signs cannot be read, a long silence may be a turn that ended unseen.
-        in_doubt = (
-            self._in_turn and not self._read_signs() and now > self._heard_at + _DOUBT_SECONDS
-        )
+        # Where the agent cannot be polled, a long silence may be a turn that ended unseen.
+        in_doubt = self._in_turn and not self._poll() and now > self._hooked_at + _DOUBT_SECONDS
         busy = self._in_turn and not in_doubt
         obstacle = None if busy else self._obstacle()
-        self._show(self._interface.conversation)
+        self._show(self._agent.conversation)
         may_ring = not (busy or obstacle or self.hub_has_moved) and self.bell.is_due(now)
         text = self._ring(now) if may_ring else None
         if not self.bell.waking:
             self.ring_failure = None
         trouble = obstacle or self.ring_failure or (_UNANSWERED if self.bell.unanswered else None)
-        deaf = _MOVED if self.hub_has_moved else trouble and trouble + _LATER
-        if deaf != self._deaf:
-            self._deaf = deaf
-            self._report("deaf", deaf or "")
+        unwakeable = _MOVED if self.hub_has_moved else trouble and trouble + _LATER
+        if unwakeable != self._unwakeable:
+            self._unwakeable = unwakeable
+            self._report(Unwakeable(unwakeable))
         return text
 
     @property
@@ -99,19 +107,18 @@ class Conduct:
         return self._activity in ("working", "asking")
 
     def _obstacle(self) -> str | None:
-        if self._activity is None and self._interface.hooks_at_start:
+        if self._activity is None and self._agent.hooks_at_start:
             return _NO_HOOK_YET
-        return self._interface.obstacle()
+        return self._agent.obstacle()
 
-    def _read_signs(self) -> bool:
-        """Whether it could: they are in an agent's private files, which any version may change."""
+    def _poll(self) -> bool:
+        """Whether it could: this reads an agent's private files, which any version may change."""
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            for sign in self._interface.signs():
-                if sign.kind == "working" or sign.kind == "asking":
-                    self._act(sign.kind)
-                else:
-                    self._end_turn(sign.kind, sign.text)
+            for report in self._agent.poll():
+                if not isinstance(report, Acting):
+                    self._end_turn(report)
                     break
+                self._act(report.activity)
             return True
         return False
 
@@ -126,46 +133,43 @@ class Conduct:
         self._act("working")
         if doorbell.is_notice(prompt):
             return False
-        if self._interface.is_typed(prompt):
-            self._report("typed", _fit(prompt, OPERATOR_MESSAGE_CHARS))
+        if self._agent.is_typed(prompt):
+            self._report(Typed(fit(prompt)))
         self.bell.reset()
         return True
 
     def _used_tool(self, event: Json) -> None:
         self._act("working")
         given = event.get("tool_input")
-        named = given if isinstance(given, dict) else {"input": given}
-        arguments = {
-            _fit(key, _TOOL_CHARS): _fit(_plain(value), _TOOL_CHARS)
-            for key, value in islice(named.items(), _TOOL_ARGUMENTS)
-        }
         output = _plain(event.get("error") or _output(event.get("tool_response")))
-        self._report(
-            "tool", _fit(output, _TOOL_CHARS), tool=event["tool_name"], arguments=arguments
-        )
+        call = ToolCall({"name": event["tool_name"], "status": "completed"})
+        call.update({"content": [{"type": "content", "content": {"text": output}}]})
+        call.update({"rawInput": given if isinstance(given, dict) else {"input": given}})
+        wrote = Wrote(_entry_id(), "tool", fit(call.record(), _TOOL_CHARS))
+        self._report(*[Worked()] * call.is_work, wrote)
 
     def _say(self, text: str | None) -> None:
         if text:
-            self._report("said", _fit(text, OPERATOR_MESSAGE_CHARS))
+            self._report(Wrote(_entry_id(), "agent", fit(text)))
 
     def _show(self, conversation: str | None) -> None:
-        self._interface.conversation = conversation
+        self._agent.conversation = conversation
         if conversation != self._conversation:
             # A ring may be lost with the conversation that is left, but not in one that it opens.
             if self._conversation is not None:
                 self.bell.reset()
             self._conversation = conversation
-            self._report("showing", conversation or "")
+            self._report(Showing(conversation))
 
-    def _act(self, activity: Literal["idle", "working", "asking"]) -> None:
+    def _act(self, activity: Activity) -> None:
         if activity != self._activity:
             self._activity = activity
-            self._report(activity)
+            self._report(Acting(activity))
 
-    def _end_turn(self, how: str, words: str = "") -> None:
+    def _end_turn(self, end: TerminalReport) -> None:
         if self._in_turn:
             self._activity = "idle"
-            self._report(how, _fit(words, _TOOL_CHARS))
+            self._report(end)
 
 
 def _context(event_name: str, text: str) -> Json:
@@ -187,5 +191,5 @@ def _plain(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _fit(text: str, chars: int) -> str:
-    return storable(clipped(text, chars))
+def _entry_id() -> str:
+    return World().new_id("entry", ENTRY_ID_CHARS)
