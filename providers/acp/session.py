@@ -94,7 +94,10 @@ class Session:
         client = self._client
         try:
             await self._apply_settings(turn)
+            if client.cancelled:
+                return TurnEnded("cancelled")
             client.new_turn(turn.permissions)
+            self._launch.listener.prompted()
             self._pipe.new_turn()
             asyncio.get_running_loop().call_soon(self._prompted.set)
             answer = await self._request("session/prompt", **self._prompt(turn.letters))

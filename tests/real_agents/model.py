@@ -84,8 +84,9 @@ def shell(command, **for_codex):
     return step
 
 
-def say(text):
-    return lambda request: text
+def say(answer):
+    """A step that gives this answer: text, a `Call`, an `Unfinished` or a `Refusal`."""
+    return lambda request: answer
 
 
 class Model(ThreadingHTTPServer):
@@ -94,6 +95,7 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.refusal = None  # While set, the answer to every request.
+        self.refused = []
         self._scripts = {}
         self._pauses = []
         self._rings = set()
@@ -149,13 +151,16 @@ class _Handler(BaseHTTPRequestHandler):
         api = next((api for api in APIS if path.endswith(api.path)), None)
         if api is None:
             return self._json(404, {"error": {"message": "This model does not do that."}})
-        if refusal := self.server.refusal:
-            return self._json(refusal.status, {"error": refusal.error}, refusal.headers)
-        # Agents also ask for titles and the like, quoting the prompt. Those requests have no tools.
-        answer = "A title"
-        if tools := dict(api.tools(body)):
-            model = body.get("model") or re.search(r"models/([^:]+)", path)[1]
-            answer = self.server.answer(Request(model, list(api.heard(body)), tools))
+        model = body.get("model") or re.search(r"models/([^:]+)", path)[1]
+        request = Request(model, list(api.heard(body)), dict(api.tools(body)))
+        if answer := self.server.refusal:
+            self.server.refused.append(request)
+        elif request.tools:
+            answer = self.server.answer(request)
+        else:  # Agents also ask for titles and summaries, quoting the prompt.
+            answer = "A title"
+        if isinstance(answer, Refusal):
+            return self._json(answer.status, {"error": answer.error}, answer.headers)
         if not (body.get("stream") or ":stream" in path):
             return self._json(200, api.whole(answer, body))
         events = (

@@ -1,6 +1,6 @@
 """The four model APIs, as far as the agents use them: what a request says, and how to answer it.
 
-An answer is either text or one tool call.
+An answer is text, one tool call, or an `Unfinished`. Each reports 1,000 tokens in and 100 out.
 """
 
 import json
@@ -12,6 +12,28 @@ class Call(NamedTuple):
     name: str
     arguments: dict | str  # Codex's `exec` takes a script.
     namespace: str | None = None
+
+
+class Unfinished(NamedTuple):
+    """An answer that the service broke off."""
+
+    why: str  # "refused" or "too_long"
+    text: str = ""
+
+
+TOKENS_IN, TOKENS_OUT = 1000, 100
+TOKENS = TOKENS_IN + TOKENS_OUT
+
+
+def ending(answer, **names):
+    """An API's own word for how an answer ends."""
+    if isinstance(answer, Unfinished):
+        return names[answer.why]
+    return names["call" if isinstance(answer, Call) else "text"]
+
+
+def words(answer):
+    return answer.text if isinstance(answer, Unfinished) else answer
 
 
 def unique(prefix):
@@ -44,15 +66,17 @@ class Anthropic:
             block = {"type": "tool_use", "id": unique("toolu"), "name": answer.name}
             block["input"] = answer.arguments
         else:
-            block = {"type": "text", "text": answer}
+            block = {"type": "text", "text": words(answer)}
         return {
             "type": "message",
             "id": unique("msg"),
             "role": "assistant",
             "model": body["model"],
             "content": [block],
-            "stop_reason": "tool_use" if isinstance(answer, Call) else "end_turn",
-            "usage": {"input_tokens": 10, "output_tokens": 10},
+            "stop_reason": ending(
+                answer, call="tool_use", text="end_turn", refused="refusal", too_long="max_tokens"
+            ),
+            "usage": {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT},
         }
 
     def stream(self, answer, body):
@@ -62,13 +86,13 @@ class Anthropic:
             opening = block | {"input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}
         else:
-            opening, delta = block | {"text": ""}, {"type": "text_delta", "text": answer}
-        ending = {"stop_reason": message["stop_reason"]}
+            opening, delta = block | {"text": ""}, {"type": "text_delta", "text": words(answer)}
+        end = {"stop_reason": message["stop_reason"]}
         yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
         yield {"type": "content_block_start", "index": 0, "content_block": opening}
         yield {"type": "content_block_delta", "index": 0, "delta": delta}
         yield {"type": "content_block_stop", "index": 0}
-        yield {"type": "message_delta", "delta": ending, "usage": message["usage"]}
+        yield {"type": "message_delta", "delta": end, "usage": message["usage"]}
         yield {"type": "message_stop"}
 
 
@@ -108,11 +132,17 @@ class OpenAiResponses:
         else:
             item = {"type": "message", "id": unique("msg"), "role": "assistant", "content": []}
             yield {"type": "response.output_item.added", "item": item}
-            yield {"type": "response.output_text.delta", "delta": answer}
-            item = item | {"content": [{"type": "output_text", "text": answer}]}
+            yield {"type": "response.output_text.delta", "delta": words(answer)}
+            item = item | {"content": [{"type": "output_text", "text": words(answer)}]}
         yield {"type": "response.output_item.done", "item": item}
-        usage = {"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
-        yield {"type": "response.completed", "response": response | {"usage": usage}}
+        usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS}
+        response = response | {"usage": usage}
+        if isinstance(answer, Unfinished):
+            reason = ending(answer, refused="content_filter", too_long="max_output_tokens")
+            response["incomplete_details"] = {"reason": reason}
+            yield {"type": "response.incomplete", "response": response}
+        else:
+            yield {"type": "response.completed", "response": response}
 
 
 class OpenAiChat:
@@ -128,10 +158,17 @@ class OpenAiChat:
         if isinstance(answer, Call):
             function = {"name": answer.name, "arguments": json.dumps(answer.arguments)}
             call = {"type": "function", "index": 0, "id": unique("call"), "function": function}
-            choice = {"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}
+            delta = {"tool_calls": [call]}
         else:
-            choice = {"delta": {"content": answer}, "finish_reason": "stop"}
-        yield {"id": unique("chat"), "choices": [choice | {"index": 0}]}
+            delta = {"content": words(answer)}
+        reason = ending(
+            answer, call="tool_calls", text="stop", refused="content_filter", too_long="length"
+        )
+        yield {
+            "id": unique("chat"),
+            "choices": [{"index": 0, "delta": delta, "finish_reason": reason}],
+            "usage": {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT},
+        }
 
 
 class Gemini:
@@ -156,9 +193,11 @@ class Gemini:
             fields = schema.get("properties", {})
             part = {"text": json.dumps({name: _example(it) for name, it in fields.items()})}
         else:
-            part = {"text": answer}
-        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-        return {"candidates": [candidate], "usageMetadata": {"totalTokenCount": 20}}
+            part = {"text": words(answer)}
+        reason = ending(answer, call="STOP", text="STOP", refused="SAFETY", too_long="MAX_TOKENS")
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": reason}
+        usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
+        return {"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": TOKENS}}
 
     def stream(self, answer, body):
         yield self.whole(answer, body)
