@@ -1,6 +1,7 @@
 """Calls to the operator's API."""
 
 import json
+import os
 from collections.abc import Iterator
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
@@ -45,6 +46,14 @@ class Client:
             return
         finally:
             connection.close()
+
+    def share_environment(self, folder: str, *, replace: bool = True) -> None:
+        """Give this process's environment to the agents of a folder's project.
+
+        Without `replace`, only a project that would otherwise have none takes it.
+        """
+        variables = {k.decode("latin-1"): v.decode("latin-1") for k, v in os.environb.items() if k}
+        self.call("share_environment", folder=folder, variables=variables, replace=replace)
 
     def close(self) -> None:
         self._connection.close()

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -66,6 +67,14 @@ def operator_home() -> Home:
 def hub() -> Client:
     """A client of the hub, which is started if none runs."""
     return connect(operator_home())
+
+
+def hub_for_work() -> Client:
+    """For a command that can start an agent, in a project where `new` may never have been typed."""
+    client = hub()
+    with suppress(Refused):  # A thread's id works from any folder, also from one that is gone.
+        client.share_environment(here(), replace=False)
+    return client
 
 
 def here() -> str:

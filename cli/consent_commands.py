@@ -4,7 +4,7 @@ import click
 
 from threadpost.cli import display
 from threadpost.cli.client import Json
-from threadpost.cli.command import command, here, hub, show
+from threadpost.cli.command import command, here, hub, hub_for_work, show
 from threadpost.domain.refusals import Refused
 
 _everywhere = click.option(
@@ -61,7 +61,7 @@ def approve(id: str, always: bool) -> None:
 
     ID is from `threadpost pending`.
     """
-    _answered(hub().call("approve", id=id, always=always), "Approved")
+    _answered(hub_for_work().call("approve", id=id, always=always), "Approved")
 
 
 @command("deny")
@@ -78,9 +78,9 @@ def _one_or_all(action: str, verb: str, thread: str | None, everywhere: bool) ->
     if everywhere == (thread is not None):
         raise Refused("invalid", "Name one THREAD, or give --all.")
     if everywhere:
-        result = rows = hub().call(f"{action}_all")
+        result = rows = hub_for_work().call(f"{action}_all")
     else:
-        result = hub().call(action, thread=thread, folder=here())
+        result = hub_for_work().call(action, thread=thread, folder=here())
         rows = [result]
     lines = [f"{verb} {display.name_of(row)}." for row in rows]
     show(result, lambda: "\n".join(lines) or f"There is nothing to {action}.")

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import click
 
 from threadpost.cli import display, launcher
 from threadpost.cli.client import Client
-from threadpost.cli.command import command, operator_home, show, wants_json
+from threadpost.cli.command import command, here, operator_home, show, wants_json
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub.home import Home
@@ -17,11 +18,13 @@ from threadpost.hub.home import Home
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="0 picks a free one. Default: its last."
 )
-def serve(port: int | None) -> None:
+@click.option("--by-itself", is_flag=True, hidden=True)
+def serve(port: int | None, by_itself: bool) -> None:
     """Run the hub in the foreground.
 
     Other commands start it in the background, so you need this only to choose its port or to run
-    it as a service. It reads config.toml, and the environment for its agents, as it starts.
+    it as a service. It reads config.toml as it starts. Its environment lies beneath that of
+    every project's agents.
     """
     from threadpost.hub import foreground
 
@@ -31,7 +34,7 @@ def serve(port: int | None) -> None:
         where = f"The hub of {display.short_path(str(home.path))} serves {url}. Ctrl-C stops it."
         show({"url": url, "pid": os.getpid(), "version": VERSION}, lambda: where)
 
-    foreground.serve(home, port, on_ready)
+    foreground.serve(home, port, by_itself, on_ready)
 
 
 @command("status")
@@ -71,10 +74,14 @@ def restart() -> None:
     Do this after an upgrade, or after a change to config.toml or to your environment.
     `shutdown` does not wait for turns.
     """
+    from threadpost.hub.admin.shells import remember_this_shell
     from threadpost.hub.config_file import read_config
 
     home = operator_home()
-    read_config(home)  # A mistake in it must not cost the hub that runs.
+    config = read_config(home)  # A mistake in it must not cost the hub that runs.
+    home.create()
+    with suppress(Refused):  # A folder that is gone, or that git cannot read, is no project.
+        remember_this_shell(home, config, here())
     if client := launcher.find(home):
         client.call("shutdown", after_turns=True)
         if sys.stderr.isatty() and not wants_json():

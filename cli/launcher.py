@@ -65,7 +65,7 @@ def _spawn(home: Home, deadline: float) -> Client:
     with tempfile.TemporaryFile() as output:
         # -P keeps the folder's own modules from standing in for ours.
         hub = subprocess.Popen(
-            [sys.executable, "-P", "-m", "threadpost.cli", "serve", "--json"],
+            [sys.executable, "-P", "-m", "threadpost.cli", "serve", "--json", "--by-itself"],
             cwd=home.path,
             env=os.environ | {"THREADPOST_HOME": str(home.path)},
             stdin=subprocess.DEVNULL,

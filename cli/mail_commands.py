@@ -6,7 +6,16 @@ import click
 
 from threadpost.cli import display, transcript
 from threadpost.cli.client import Client, Json
-from threadpost.cli.command import command, here, hub, message_text, print_json, show, wants_json
+from threadpost.cli.command import (
+    command,
+    here,
+    hub,
+    hub_for_work,
+    message_text,
+    print_json,
+    show,
+    wants_json,
+)
 
 
 @command("send")
@@ -24,7 +33,7 @@ def send(thread: str, message: str) -> None:
       threadpost send Lead -- "--force is fine"
     """
     text = message_text(message)
-    client = hub()
+    client = hub_for_work()
     receipt = client.call("send", thread=thread, message=text, folder=here())
 
     def for_people() -> str:

@@ -7,7 +7,7 @@ import click
 
 from threadpost.cli import display
 from threadpost.cli.client import Json
-from threadpost.cli.command import command, here, hub, message_text, show
+from threadpost.cli.command import command, here, hub, hub_for_work, message_text, show
 from threadpost.domain.refusals import Refused
 
 _permissions = click.option(
@@ -35,7 +35,9 @@ def new(message: str | None, **options: object) -> None:
       threadpost new --title Planner - < plan.md
     """
     text = None if message is None else message_text(message)
-    row = hub().call("new", folder=here(), message=text, **options)
+    client = hub()
+    client.share_environment(here())
+    row = client.call("new", folder=here(), message=text, **options)
     thread = row["threadId"]
     if row["provider"] == "external":
         following = f"Connect a client:  threadpost token {thread}"
@@ -114,7 +116,7 @@ def archive(thread: str) -> None:
 @click.argument("thread")
 def restore(thread: str) -> None:
     """Bring an archived thread back. Mail that waits for it goes on."""
-    row = hub().call("restore", thread=thread, folder=here())
+    row = hub_for_work().call("restore", thread=thread, folder=here())
     show(row, lambda: f"Restored {display.name_of(row)}.")
 
 

@@ -18,8 +18,10 @@ from threadpost.hub.web.server import serving
 log = logging.getLogger(__name__)
 
 
-def serve(home: Home, port: int | None, on_ready: Callable[[str], None]) -> None:
-    uvloop.run(_serve(home, port, on_ready))
+def serve(
+    home: Home, port: int | None, started_by_itself: bool, on_ready: Callable[[str], None]
+) -> None:
+    uvloop.run(_serve(home, port, started_by_itself, on_ready))
 
 
 def calm_the_collector() -> None:
@@ -28,11 +30,13 @@ def calm_the_collector() -> None:
     gc.set_threshold(20_000)
 
 
-async def _serve(home: Home, port: int | None, on_ready: Callable[[str], None]) -> None:
+async def _serve(
+    home: Home, port: int | None, started_by_itself: bool, on_ready: Callable[[str], None]
+) -> None:
     config = read_config(home)
     home.create()
     log_to(home.log)
-    async with serving(home, config, port) as hub:
+    async with serving(home, config, port, started_by_itself=started_by_itself) as hub:
         hub.core.system.watchers.append(log_change)
         for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if sign != signal.SIGHUP or signal.getsignal(sign) != signal.SIG_IGN:  # As by nohup.

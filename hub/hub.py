@@ -18,6 +18,7 @@ from threadpost.persistence.executor import FileExecutor
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.provider import AcpProvider
 from threadpost.providers.catalog import ProviderCatalog
+from threadpost.providers.environments import Environments
 from threadpost.providers.git.workspaces import GitWorkspaces
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import programs
@@ -29,8 +30,10 @@ async def running(
     config: Config,
     mcp_url: str | None,
     providers: dict[str, Provider] | None = None,
+    environments: Environments | None = None,
 ) -> AsyncIterator[Core]:
     """Run a hub on a home that is `locked`. ACP agents need an `mcp_url` to call back."""
+    environments = environments or Environments(home.path, config, os.environ)
     async with AsyncExitStack() as stack:
         agents: dict[str, Provider] = {}
         if mcp_url:
@@ -43,13 +46,15 @@ async def running(
         # Not a copy: the test kit adds providers while its hub runs.
         everyone = agents if providers is None else ChainMap(providers, agents)
         catalog = ProviderCatalog(everyone, config.default_provider)
-        core = await _started(home, config, catalog)
+        core = await _started(home, config, catalog, environments)
         stack.push_async_callback(core.system.close)
         stack.push_async_callback(core.system.stop_agents)
         yield core
 
 
-async def _started(home: Home, config: Config, catalog: ProviderCatalog) -> Core:
+async def _started(
+    home: Home, config: Config, catalog: ProviderCatalog, environments: Environments
+) -> Core:
     try:
         files.make_ready(home.journal)
         executor = await FileExecutor.open(home.journal)

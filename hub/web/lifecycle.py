@@ -4,20 +4,49 @@ import asyncio
 import os
 
 from threadpost.actors.system import ActorSystem
+from threadpost.domain.config import Variable, Word
+from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub.web.console_api import Handler
+from threadpost.providers.environments import Environments
 
 
 class Lifecycle:
-    def __init__(self, system: ActorSystem, url: str, closing: asyncio.Event) -> None:
-        self.commands: dict[str, Handler] = {"status": self._status, "shutdown": self._shutdown}
+    def __init__(
+        self, system: ActorSystem, environments: Environments, url: str, closing: asyncio.Event
+    ) -> None:
+        self.commands: dict[str, Handler] = {
+            "status": self._status,
+            "shutdown": self._shutdown,
+            "share_environment": self._share_environment,
+        }
         self._system = system
+        self._environments = environments
         self._url = url
         self._closing = closing
+        self._offered: set[str] = set()  # Spares asking git about them at each `send`.
 
     async def _status(self) -> Json:
         return {"url": self._url, "pid": os.getpid(), "version": VERSION}
+
+    async def _share_environment(
+        self, folder: str, variables: dict[Variable, Word], replace: bool = True
+    ) -> None:
+        """Each character stands for a byte, since a shell's variables need not be UTF-8."""
+        if not replace and (self._environments.has_base or folder in self._offered):
+            return
+        place = await self._system.workspaces.locate(folder)
+        if replace or not self._environments.knows(place.project):
+            try:
+                decoded = {_decoded(name): _decoded(value) for name, value in variables.items()}
+                await asyncio.to_thread(self._environments.remember, place, decoded)
+            except UnicodeEncodeError:
+                raise Refused("invalid", "`variables` should be bytes, read as Latin-1.") from None
+            except OSError as error:
+                detail = f"This shell's environment cannot be written to home: {error.strerror}."
+                raise Refused("unavailable", detail) from None
+        self._offered.add(folder)
 
     async def _shutdown(self, after_turns: bool = False) -> Json:
         async def wind_down() -> None:
@@ -29,3 +58,7 @@ class Lifecycle:
 
         self._system.runtime.spawn(wind_down())
         return await self._status()
+
+
+def _decoded(text: str) -> str:
+    return os.fsdecode(text.encode("latin-1"))

@@ -28,6 +28,7 @@ from threadpost.hub.web.http import http
 from threadpost.hub.web.lifecycle import Lifecycle
 from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.mcp_surface.server import McpEndpoint
+from threadpost.providers.environments import Environments
 from threadpost.terminals.commands import Terminals
 
 # Below the ports that systems hand to outgoing connections, so that it is still free next time.
@@ -47,18 +48,21 @@ async def serving(
     config: Config,
     port: int | None = None,
     providers: dict[str, Provider] | None = None,
+    *,
+    started_by_itself: bool = False,
 ) -> AsyncIterator[Serving]:
     """`port` 0 is any free one, and None the one that this home had last."""
+    environments = Environments(home.path, config, None if started_by_itself else os.environ)
     with locked(home), _listen(home.last_port() if port is None else port) as listener:
         port = listener.getsockname()[1]
         url, secret = f"http://127.0.0.1:{port}", secrets.token_urlsafe(32)
         closing = asyncio.Event()
         try:
-            async with hub.running(home, config, f"{url}/mcp", providers) as core:
+            async with hub.running(home, config, f"{url}/mcp", providers, environments) as core:
                 tools = McpEndpoint(core.surface, core.system.credentials)
                 console = ConsoleApi(core, url, ConsoleKeys(home, url), closing)
                 commands = {
-                    **Lifecycle(core.system, url, closing).commands,
+                    **Lifecycle(core.system, environments, url, closing).commands,
                     **Terminals(core.system, core.operator, url, closing).commands,
                 }
                 routes = _Routes(tools, OperatorApi(core, secret, console, closing, commands))
