@@ -11,7 +11,7 @@ from acp import schema
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from threadpost.cli.demo import live_script, script
+from threadpost.cli.demo import script
 from threadpost.cli.demo.turn import Turn
 
 
@@ -56,8 +56,8 @@ class ScriptedAgent:
             httpx2.AsyncClient(headers=headers, trust_env=False) as http,
             Client(streamable_http_client(self._server.url, http_client=http)) as tools,
         ):
-            turn = Turn(prompt, self._hub, session_id, tools, paced=self._live)
-            await (live_script if self._live else script).take_turn(turn)
+            turn = Turn(prompt, self._hub, session_id, tools, watched=self._live)
+            await script.take_turn(turn)
 
 
 if __name__ == "__main__":

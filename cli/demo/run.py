@@ -17,7 +17,7 @@ import click
 from threadpost.cli import browser, display, launcher
 from threadpost.cli.client import Client, Json
 from threadpost.cli.command import print_json, wants_json
-from threadpost.cli.demo.tasks import TASK, TASKS
+from threadpost.cli.demo.script import TASK, TASKS
 from threadpost.cli.mail_commands import mail_pages
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home

@@ -22,18 +22,18 @@ _TOOL_SECONDS = 0.4
 
 class Turn:
     def __init__(
-        self, prompt: str, hub: acp.Client, session: str, tools: mcp.Client, *, paced: bool
+        self, prompt: str, hub: acp.Client, session: str, tools: mcp.Client, *, watched: bool
     ) -> None:
-        """A `paced` turn takes its time, so that a person can watch it."""
+        """A `watched` turn takes its time, so that a person can watch it."""
         self.prompt = prompt
         self.senders: list[str] = _SENDER.findall(prompt)
         self._hub = hub
         self._session = session
         self._tools = tools
-        self._paced = paced
+        self.watched = watched
 
     async def think(self, seconds: float) -> None:
-        if self._paced:
+        if self.watched:
             await asyncio.sleep(seconds)
 
     async def say(self, text: str) -> None:
