@@ -2,13 +2,18 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from threadpost.cli import display
+from threadpost.cli.client import Json
 from threadpost.cli.command import command, here, hub, operator_home, show, wants_json
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import counted
+
+if TYPE_CHECKING:
+    from threadpost.hub.admin.backups import Restored
 
 
 @command("backup")
@@ -18,7 +23,8 @@ def backup(file: Path, restore: bool) -> None:
     """Copy the journal to FILE, or restore it from there.
 
     The copy is consistent even while agents work. It holds every project's threads, mail and
-    transcripts. Restoring keeps the journal that it replaces, under another name.
+    transcripts. Restoring keeps the journal that it replaces, under another name, and lists the
+    tokens, grants and permissions that come back.
 
     \b
       threadpost backup ~/threadpost-monday.db
@@ -26,17 +32,48 @@ def backup(file: Path, restore: bool) -> None:
     """
     from threadpost.hub.admin import backups
 
-    home, name = operator_home(), display.short_path(str(file))
+    home = operator_home()
     if restore:
-        kept = backups.restore(home, file)
-        note = (
-            f" The journal that was there is now {display.short_path(str(kept))}." if kept else ""
-        )
-        show({"path": str(file), "kept": kept and str(kept)}, lambda: f"Restored {name}.{note}")
+        _show_restored(file, backups.restore(home, file))
     else:
         backups.back_up(home, file)
-        size = file.stat().st_size
+        size, name = file.stat().st_size, display.short_path(str(file))
         show({"path": str(file), "bytes": size}, lambda: f"Wrote {name} ({size / 1e6:.1f} MB).")
+
+
+def _show_restored(file: Path, restored: "Restored") -> None:
+    def named(thread: str) -> str:
+        return display.named(restored.titles[thread] or "Untitled", thread)
+
+    lines = [f"Restored {display.short_path(str(file))}."]
+    if restored.kept:
+        lines.append(f"The journal that was there is now {display.short_path(str(restored.kept))}.")
+    if restored.repeats:
+        lines.append(
+            f"{counted(restored.repeats, 'message')} had not been handled when the backup was made."
+            " Each comes again, marked as a repeat."
+        )
+    if restored.rights:
+        lines.append("These come back as they were then:")
+    rights: dict[str, list[Json]] = {"tokens": [], "grants": [], "permissions": []}
+    for right in restored.rights:
+        kind, thread, value = right
+        facts = {"threadId": thread, "takenBack": right in restored.taken_back}
+        if kind == "token":
+            rights["tokens"].append(facts)
+            words, remedy = "has the token that it had then", f"token {thread}"
+        elif kind == "grant":
+            rights["grants"].append(facts | {"reader": thread, "threadId": value})
+            words, remedy = f"may read {named(value)}", f"grant {thread} {value} --revoke"
+        else:
+            rights["permissions"].append(facts | {"permissions": value})
+            words, remedy = f"has the permissions `{value}`", f"set {thread} --permissions ask"
+        lines.append(f"  {named(thread)} {words}.")
+        if facts["takenBack"]:
+            lines.append(f"    You had ended this since. `threadpost {remedy}` ends it again.")
+    kept = restored.kept and str(restored.kept)
+    result = {"path": str(file), "kept": kept, "repeats": restored.repeats} | rights
+    show(result, lambda: "\n".join(lines))
 
 
 @command("purge")

@@ -55,6 +55,9 @@ def restore(backup: Path, journal: Path) -> Path | None:
     format_of(backup)
     staged = _unused(journal, "restoring")
     copy(backup, staged)
+    with closing(sqlite3.connect(staged)) as connection, connection:
+        # Any mail that was open then may have been handled since.
+        connection.execute("UPDATE mailbox SET repeat = 1")
     kept = set_aside(journal)
     staged.rename(journal)
     _sync(journal.parent)

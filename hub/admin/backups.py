@@ -4,11 +4,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
 from threadpost.hub.lock import locked
-from threadpost.persistence import files
+from threadpost.persistence import files, inspection
+from threadpost.persistence.inspection import Right
 
 
 def back_up(home: Home, target: Path) -> None:
@@ -21,10 +23,32 @@ def back_up(home: Home, target: Path) -> None:
         files.copy(home.journal, target)
 
 
-def restore(home: Home, backup: Path) -> Path | None:
-    """Returns where the journal that it replaced is kept."""
+class Restored(NamedTuple):
+    kept: Path | None  # The journal that was replaced.
+    repeats: int  # Messages that were open in the backup.
+    rights: list[Right]
+    taken_back: set[Right]  # Those that the replaced journal no longer had.
+    titles: dict[str, str]
+
+
+def restore(home: Home, backup: Path) -> Restored:
     with locked(home), _explained(f"{backup} cannot be restored"):
-        return files.restore(backup, home.journal)
+        before = _rights_if_readable(home.journal)
+        kept = files.restore(backup, home.journal)
+        with inspection.read_only(home.journal) as journal:
+            rights, repeats = inspection.rights(journal), inspection.open_messages(journal)
+            taken_back = set() if before is None else set(rights) - set(before)
+            return Restored(kept, repeats, rights, taken_back, inspection.titles(journal))
+
+
+def _rights_if_readable(journal: Path) -> list[Right] | None:
+    """A journal is often replaced because it is damaged."""
+    try:
+        files.format_of(journal)
+        with inspection.read_only(journal) as connection:
+            return inspection.rights(connection)
+    except (sqlite3.Error, OSError):
+        return None
 
 
 @contextmanager

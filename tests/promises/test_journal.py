@@ -185,6 +185,35 @@ def test_a_backup_made_under_load_restores(unstarted):
     assert sql(kept, "SELECT count(*) FROM messages") == [(len(sent),)]
 
 
+def test_a_restore_marks_open_mail_and_says_which_rights_come_back(unstarted):
+    hub, backup = unstarted.configure().start(), str(unstarted.folder / "backup.db")
+    reader, other = hub.external("Reader"), hub.external("Other")
+    bold = hub.new(title="Bold", permissions="allow")
+    hub.call("grant", reader=reader.id, thread=bold)
+    other.send(reader, "Deploy it")
+    hub.cli("backup", backup)
+    (first,) = reader.inbox()
+    assert reader.inbox(after=first["sequence"]) == []
+    hub.call("token", thread=reader.id)
+    hub.call("grant", reader=reader.id, thread=bold, revoke=True)
+    hub.call("set", thread=bold, permissions="ask")
+    hub.shutdown()
+
+    said = hub.run("backup", "--restore", backup).stdout
+
+    assert "1 message had not been handled" in said and f"Other ({other.id}) has the token" in said
+    assert said.count("You had ended this since") == 3
+    for remedy in (f"token {reader.id}", f"{bold} --revoke", f"set {bold} --permissions ask"):
+        assert remedy in said
+    hub.home.journal.write_text("damaged")
+    listed = hub.cli("backup", "--restore", backup)
+    assert {it["threadId"] for it in listed["tokens"]} == {reader.id, other.id}
+    assert listed["grants"] == [{"reader": reader.id, "threadId": bold, "takenBack": False}]
+    assert listed["permissions"] == [{"threadId": bold, "permissions": "allow", "takenBack": False}]
+    hub.start()
+    assert "Redelivered" not in first["text"] and "Redelivered" in reader.inbox()[0]["text"]
+
+
 def test_a_migration_backs_up_first_and_is_all_or_nothing(used, monkeypatch):
     async def open_it():
         async with running(used.home, Config(), None) as core:
