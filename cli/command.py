@@ -48,6 +48,12 @@ def show(value: object, for_people: Callable[[], str]) -> None:
         click.echo(for_people())
 
 
+def progress(text: str) -> None:
+    """What a command is waiting for. It goes to standard error, beside any result."""
+    if not wants_json():
+        click.echo(text, err=True)
+
+
 def operator_home() -> Home:
     """The home, unless this is one of its own agents: only the operator may consent."""
     home = Home.from_environment()

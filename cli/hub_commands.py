@@ -2,16 +2,19 @@
 
 import os
 import sys
-from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from threadpost.cli import display, launcher
 from threadpost.cli.client import Client
-from threadpost.cli.command import command, here, operator_home, show, wants_json
+from threadpost.cli.command import command, operator_home, show, wants_json
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub.home import Home
+
+if TYPE_CHECKING:
+    from threadpost.hub.admin.doctor import Finding
 
 
 @command("serve")
@@ -34,14 +37,15 @@ def serve(port: int | None, by_itself: bool) -> None:
         where = f"The hub of {display.short_path(str(home.path))} serves {url}. Ctrl-C stops it."
         show({"url": url, "pid": os.getpid(), "version": VERSION}, lambda: where)
 
-    foreground.serve(home, port, by_itself, on_ready)
+    foreground.serve(home, port, "command" if by_itself else "serve", on_ready)
 
 
 @command("status")
 def status() -> None:
     """Say whether a hub runs, and where. Never starts one."""
     home = Home.from_environment()
-    if not (client := launcher.find(home)):
+    if not (client := launcher.reach(home)):
+        launcher.refuse_if_embedded(home)
         raise Refused("unavailable", f"No hub answers on {home.path}. Most commands start one.")
     _show_status(client)
     if client.address.version != VERSION:
@@ -60,8 +64,11 @@ def shutdown() -> None:
 
     No mail is lost. Turns that this cuts short are run again when the hub next starts.
     """
+    from threadpost.hub import lock
+
     home = operator_home()
-    if client := launcher.find(home):
+    lock.resume(home)
+    if client := launcher.reach(home):
         client.call("shutdown")
         launcher.wait_for_exit(home, client.address)
     show({"stopped": bool(client)}, lambda: "The hub has stopped." if client else "No hub runs.")
@@ -71,23 +78,13 @@ def shutdown() -> None:
 def restart() -> None:
     """Let running turns end, then start the hub afresh.
 
-    Do this after an upgrade, or after a change to config.toml or to your environment.
+    Do this after an upgrade, or after a change to config.toml. The agents of the current folder's
+    project get this shell's environment. Ctrl-C while it waits leaves the hub running as it was.
     `shutdown` does not wait for turns.
     """
-    from threadpost.hub.admin.shells import remember_this_shell
-    from threadpost.hub.config_file import read_config
+    from threadpost.cli import restart
 
-    home = operator_home()
-    config = read_config(home)  # A mistake in it must not cost the hub that runs.
-    home.create()
-    with suppress(Refused):  # A folder that is gone, or that git cannot read, is no project.
-        remember_this_shell(home, config, here())
-    if client := launcher.find(home):
-        client.call("shutdown", after_turns=True)
-        if sys.stderr.isatty() and not wants_json():
-            click.echo(display.dim("Letting running turns end…"), err=True)
-        launcher.wait_for_exit(home, client.address)
-    _show_status(launcher.connect(home))
+    _show_status(restart.restart(operator_home()))
 
 
 @command("install")
@@ -119,21 +116,39 @@ def doctor() -> int:
 
     Says how to mend each fault, and exits with status 1 if there is one.
     """
-    from threadpost.hub.admin.doctor import Finding, examine
+    from threadpost.hub.admin.doctor import examine
 
     home = Home.from_environment()
-    if not (client := launcher.find(home)):
-        hub = Finding("hub", "absent", "None runs. Most commands start one.")
-    elif client.address.version != VERSION:
-        hub = Finding("hub", "fault", launcher.other_version(client.address))
-    else:
-        hub = Finding("hub", "ok", client.address.url)
-    findings = [hub, *examine(home)]
+    findings = [_examine_hub(home), *examine(home)]
     rows = [
         (_MARKS[f.result], display.bold(f.check), display.printable(f.detail)) for f in findings
     ]
     show([finding._asdict() for finding in findings], lambda: "\n".join(display.table(rows)))
     return int(any(finding.result == "fault" for finding in findings))
+
+
+def _examine_hub(home: Home) -> "Finding":
+    from threadpost.hub import lock
+    from threadpost.hub.admin.doctor import Finding
+    from threadpost.hub.web.port import listen
+
+    owner = home.owner()
+    try:
+        if owner and not owner.has_port and lock.is_held(home):
+            return Finding("hub", "ok", f"It is part of process {owner.pid}, and has no port.")
+        client = launcher.reach(home)
+        if not client and owner and owner.embedded:
+            return Finding("hub", "absent", "It is part of another program, which is not running.")
+        if not client:
+            listen(home.last_port()).close()
+            return Finding("hub", "absent", "None runs. Most commands start one.")
+    except Refused as refusal:
+        return Finding("hub", "fault", refusal.detail)
+    except OSError as error:
+        return Finding("hub", "fault", f"{error.filename} cannot be used: {error.strerror}.")
+    if client.address.version != VERSION:
+        return Finding("hub", "fault", launcher.other_version(client.address))
+    return Finding("hub", "ok", client.address.url)
 
 
 @command("demo")

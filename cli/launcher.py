@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from threadpost.cli.client import Client
 from threadpost.domain.refusals import Refused
@@ -20,8 +22,28 @@ def find(home: Home) -> Client | None:
     return client if address and (client := Client(address)).answers() else None
 
 
+def reach(home: Home) -> Client | None:
+    """None only if no hub runs. Waits for one that is on its way up or down."""
+    deadline = time.monotonic() + _START_SECONDS
+    while not (client := find(home)):
+        from threadpost.hub import lock
+
+        if not lock.is_held(home):
+            return None
+        if problem := lock.why_silent(home):
+            raise Refused("unavailable", problem)
+        if time.monotonic() > deadline:
+            owner = home.owner() or home.address()
+            process = f" End process {owner.pid}, and try again." if owner else ""
+            raise Refused("unavailable", f"A hub holds {home.path} but does not answer.{process}")
+        time.sleep(_POLL_SECONDS)
+    return client
+
+
 def connect(home: Home) -> Client:
-    client = find(home) or _start(home)
+    if not (client := reach(home)):
+        with right_to_start(home):
+            client = start(home)
     if client.address.version != VERSION:
         raise Refused("unavailable", other_version(client.address))
     return client
@@ -34,34 +56,46 @@ def other_version(address: Address) -> str:
     )
 
 
-def _start(home: Home) -> Client:
+@contextmanager
+def right_to_start(home: Home) -> Iterator[None]:
+    """Of many commands at once, one starts the hub and the others then find it."""
     from filelock import FileLock, Timeout
 
     home.create()
-    deadline = time.monotonic() + _START_SECONDS
-    # Of many commands at once, one starts the hub and the others then find it.
-    with FileLock(home.start_lock):
-        while time.monotonic() < deadline:
-            if client := find(home):
-                return client
-            try:
-                with FileLock(home.lock, blocking=False):
-                    pass
-            except Timeout:
-                time.sleep(_POLL_SECONDS)  # A hub is on its way up or down.
-            else:
-                return _spawn(home, deadline)
-    address = home.address()
-    process = f" End process {address.pid}, and try again." if address else ""
-    raise Refused("unavailable", f"A hub holds {home.path} but does not answer.{process}")
+    try:
+        held = FileLock(home.start_lock).acquire(timeout=2 * _START_SECONDS)
+    except Timeout:
+        detail = "Another command is still starting or restarting the hub. Wait for it, or end it."
+        raise Refused("busy", detail) from None
+    with held:
+        yield
 
 
-def _spawn(home: Home, deadline: float) -> Client:
+def start(home: Home) -> Client:
+    """Call it with the `right_to_start`."""
+    if client := reach(home):
+        return client
+    refuse_if_embedded(home)
+    return _spawn(home)
+
+
+def refuse_if_embedded(home: Home) -> None:
+    """A hub of ours would lack that program's providers, and would lock the program out."""
+    if (owner := home.owner()) and owner.embedded:
+        raise Refused(
+            "unavailable",
+            f"The hub of {home.path} is part of another program, so start or restart that program."
+            " To use this home without it, end it and run `threadpost serve` once.",
+        )
+
+
+def _spawn(home: Home) -> Client:
     import json
     import subprocess
     import tempfile
 
-    home.withdraw()
+    deadline = time.monotonic() + _START_SECONDS
+    home.withdraw(home.address())
     with tempfile.TemporaryFile() as output:
         # -P keeps the folder's own modules from standing in for ours.
         hub = subprocess.Popen(

@@ -13,15 +13,13 @@ from threadpost.hub.change_log import log_change
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
 from threadpost.hub.log import log_to
-from threadpost.hub.web.server import serving
+from threadpost.hub.web.server import Starter, serving
 
 log = logging.getLogger(__name__)
 
 
-def serve(
-    home: Home, port: int | None, started_by_itself: bool, on_ready: Callable[[str], None]
-) -> None:
-    uvloop.run(_serve(home, port, started_by_itself, on_ready))
+def serve(home: Home, port: int | None, starter: Starter, on_ready: Callable[[str], None]) -> None:
+    uvloop.run(_serve(home, port, starter, on_ready))
 
 
 def calm_the_collector() -> None:
@@ -31,12 +29,12 @@ def calm_the_collector() -> None:
 
 
 async def _serve(
-    home: Home, port: int | None, started_by_itself: bool, on_ready: Callable[[str], None]
+    home: Home, port: int | None, starter: Starter, on_ready: Callable[[str], None]
 ) -> None:
     config = read_config(home)
     home.create()
     log_to(home.log)
-    async with serving(home, config, port, started_by_itself=started_by_itself) as hub:
+    async with serving(home, config, port, starter=starter) as hub:
         hub.core.system.watchers.append(log_change)
         for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if sign != signal.SIGHUP or signal.getsignal(sign) != signal.SIG_IGN:  # As by nohup.

@@ -3,9 +3,11 @@
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from threadpost.domain.refusals import Refused
+
+Record = TypeVar("Record")
 
 _PATH_BYTES = 450  # SQLite opens no path of over 512 bytes, and the names in home need the rest.
 
@@ -19,6 +21,14 @@ class Address(NamedTuple):
     secret: str
 
 
+class Owner(NamedTuple):
+    """The process of the latest hub. This stays when that ends."""
+
+    pid: int
+    embedded: bool  # In a program of the user's, which no command may replace.
+    has_port: bool
+
+
 class Home:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(os.path.realpath(os.path.expanduser(path)))
@@ -28,6 +38,7 @@ class Home:
         self.lock = self.path / "hub.lock"
         self.start_lock = self.path / "start.lock"
         self._address = self.path / "hub.json"
+        self._owner = self.path / "owner.json"
         self._port = self.path / "port"
 
     @classmethod
@@ -51,23 +62,35 @@ class Home:
             raise Refused("unavailable", f"{self.path} cannot be the home: {cause}.") from None
 
     def address(self) -> Address | None:
-        try:
-            return Address(**json.loads(self._address.read_bytes()))
-        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
-            return None
+        return _read(self._address, Address)
+
+    def owner(self) -> Owner | None:
+        return _read(self._owner, Owner)
+
+    def claim(self, owner: Owner) -> None:
+        write_privately(self._owner, json.dumps(owner._asdict()))
 
     def last_port(self) -> int | None:
         try:
             return int(self._port.read_bytes())
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
 
     def announce(self, address: Address, port: int) -> None:
         write_privately(self._port, str(port))
         write_privately(self._address, json.dumps(address._asdict()))
 
-    def withdraw(self) -> None:
-        self._address.unlink(missing_ok=True)
+    def withdraw(self, address: Address | None) -> None:
+        """Only that one: a home that was deleted and made again has another hub's."""
+        if self.address() == address:
+            self._address.unlink(missing_ok=True)
+
+
+def _read(path: Path, record: type[Record]) -> Record | None:
+    try:
+        return record(**json.loads(path.read_bytes()))
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        return None
 
 
 def write_privately(path: Path, text: str) -> None:

@@ -3,18 +3,20 @@
 import os
 import sqlite3
 from collections import ChainMap
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
 from threadpost.domain.refusals import Refused
 from threadpost.domain.world import World
 from threadpost.hub.core import Core
-from threadpost.hub.home import Home
+from threadpost.hub.home import Home, Owner
 from threadpost.hub.on_pending import OnPending
-from threadpost.persistence import files
-from threadpost.persistence.executor import FileExecutor
+from threadpost.persistence import files, schema
+from threadpost.persistence.anchored import AnchoredExecutor
+from threadpost.persistence.executor import Executor, FileExecutor
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.provider import AcpProvider
 from threadpost.providers.catalog import ProviderCatalog
@@ -31,8 +33,14 @@ async def running(
     mcp_url: str | None,
     providers: dict[str, Provider] | None = None,
     environments: Environments | None = None,
+    *,
+    embedded: bool = True,
+    on_lost: Callable[[], None] = lambda: None,
 ) -> AsyncIterator[Core]:
-    """Run a hub on a home that is `locked`. ACP agents need an `mcp_url` to call back."""
+    """Run a hub on a home that is `locked`. ACP agents need an `mcp_url` to call back.
+
+    Once its journal or its lock is deleted, it refuses all work and calls `on_lost`.
+    """
     environments = environments or Environments(home.path, config, os.environ)
     async with AsyncExitStack() as stack:
         agents: dict[str, Provider] = {}
@@ -46,29 +54,32 @@ async def running(
         # Not a copy: the test kit adds providers while its hub runs.
         everyone = agents if providers is None else ChainMap(providers, agents)
         catalog = ProviderCatalog(everyone, config.default_provider)
-        core = await _started(home, config, catalog, environments)
-        stack.push_async_callback(core.system.close)
+        with _opening(home):
+            executor = await _open_journal(home, on_lost)
+            core = Core(config, catalog, GitWorkspaces(home.path), executor, World())
+            stack.push_async_callback(core.system.close)
+            home.claim(Owner(os.getpid(), embedded, has_port=bool(mcp_url)))
+            if config.on_pending:
+                core.system.watchers.append(OnPending(config.on_pending, core.system.runtime))
+            await core.start()
         stack.push_async_callback(core.system.stop_agents)
         yield core
 
 
-async def _started(
-    home: Home, config: Config, catalog: ProviderCatalog, environments: Environments
-) -> Core:
+async def _open_journal(home: Home, on_lost: Callable[[], None]) -> Executor:
+    files.make_ready(home.journal)
+    executor = await FileExecutor.open(home.journal)
+    await executor.run(schema.format_of)  # The first read makes the write-ahead log.
+    anchors = home.journal, Path(f"{home.journal}-wal"), home.lock
+    return AnchoredExecutor(executor, anchors, on_lost)
+
+
+@contextmanager
+def _opening(home: Home) -> Iterator[None]:
     try:
-        files.make_ready(home.journal)
-        executor = await FileExecutor.open(home.journal)
-        core = Core(config, catalog, GitWorkspaces(home.path), executor, World())
-        if config.on_pending:
-            core.system.watchers.append(OnPending(config.on_pending, core.system.runtime))
-        try:
-            await core.start()
-        except BaseException:
-            await core.system.close()
-            raise
+        yield
     except (sqlite3.Error, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise Refused(
             "unavailable", f"{home.journal} cannot be opened: {cause}. See `threadpost doctor`."
         ) from None
-    return core

@@ -14,28 +14,15 @@ from support.hub import THREADPOST, is_running, repository
 from support.waiting import until
 
 
-def failure(hub, *words, **options):
-    """The reason and the detail, which people and scripts must both get."""
-    plain, as_json = hub.run(*words, **options), hub.run(*words, "--json", **options)
-    said = json.loads(as_json.stdout)
-    assert plain.returncode == as_json.returncode != 0
-    assert not plain.stdout and not as_json.stderr
-    assert plain.stderr.splitlines() in (
-        [f"threadpost: {said['detail']}"],
-        [f"threadpost: {said['detail']}".encode()],
-    )
-    return f"{said['reason']}: {said['detail']}"
-
-
 def test_a_command_starts_the_hub_and_status_never_does(unstarted):
     hub = unstarted
-    assert failure(hub, "status").startswith("unavailable")
+    assert hub.failure("status").startswith("unavailable")
     assert hub.cli("shutdown") == {"stopped": False}
     assert hub.cli("list") == []
     status = hub.cli("status")
     assert status.keys() == {"url", "pid", "version"}
     assert stat.S_IMODE(hub.home.path.stat().st_mode) == 0o700
-    assert "already runs" in failure(hub, "serve")
+    assert "already runs" in hub.failure("serve")
 
     hub.cli("shutdown")
 
@@ -53,7 +40,7 @@ def test_twenty_commands_at_once_get_one_hub(unstarted):
 
 def test_a_taken_port_is_refused(unstarted):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "is taken" in failure(unstarted, "serve", "--port", str(taken.getsockname()[1]))
+        assert "is taken" in unstarted.failure("serve", "--port", str(taken.getsockname()[1]))
 
 
 def test_a_session_at_the_command_line(hub):
@@ -82,7 +69,7 @@ def test_a_session_at_the_command_line(hub):
     assert [row["status"] for row in hub.cli("release", "--all")] == ["idle"]
     assert hub.cli("archive", "Chief")["status"] == "archived"
     assert [row["title"] for row in hub.cli("list", "--archived")] == ["Chief"]
-    assert failure(hub, "send", "Chief", "x").startswith("archived")
+    assert hub.failure("send", "Chief", "x").startswith("archived")
     assert hub.cli("restore", "Chief")["status"] == "stopped"
 
 
@@ -90,7 +77,7 @@ def test_a_list_and_titles_stay_in_the_project_and_an_id_works_from_anywhere(hub
     elsewhere, thread = repository(tmp_path / "elsewhere"), hub.external("Mine").id
     assert hub.cli("list", cwd=elsewhere) == []
     assert [row["threadId"] for row in hub.cli("list", "--all", cwd=elsewhere)] == [thread]
-    assert failure(hub, "send", "Mine", "x", cwd=elsewhere).startswith("missing")
+    assert hub.failure("send", "Mine", "x", cwd=elsewhere).startswith("missing")
     assert hub.cli("send", thread, "x", cwd=elsewhere)["accepted"]
 
 
@@ -116,15 +103,15 @@ def test_a_list_and_titles_stay_in_the_project_and_an_id_works_from_anywhere(hub
 def test_a_mistake_gets_one_plain_message_and_changes_nothing(hub, words, expected):
     hub.new(title="Agent"), hub.new(title="Twin"), hub.new(title="Twin")
     before = hub.call("list_threads")
-    assert failure(hub, *words).startswith(expected)
+    assert hub.failure(*words).startswith(expected)
     assert hub.call("list_threads") == before
 
 
 def test_standard_input_reads_as_windows_saves_it_or_says_why_not(hub):
     thread = hub.external().id
     hub.cli("send", thread, "-", input="café\r\nau lait".encode("utf-8-sig"))
-    assert "UTF-8" in failure(hub, "send", thread, "-", input="café".encode("utf-16"))
-    assert failure(hub, "send", thread, "-", input="x" * 200_001).startswith("oversized")
+    assert "UTF-8" in hub.failure("send", thread, "-", input="café".encode("utf-16"))
+    assert hub.failure("send", thread, "-", input="x" * 200_001).startswith("oversized")
     assert [message["text"] for message in hub.mail(thread)] == ["café\nau lait"]
 
 
@@ -172,7 +159,7 @@ def test_restart_lets_a_turn_end_and_reads_the_config_again(unstarted):
     agent = hub.new(do(["wait", "gate"]))
     hub.prompts(agent, 1)
     hub.configure("nonsense = 1")
-    assert "`nonsense`" in failure(hub, "restart")
+    assert "`nonsense`" in hub.failure("restart")
     hub.configure('default_permissions = "allow"')
     with ThreadPoolExecutor() as pool:
         restarted = pool.submit(hub.cli, "restart")
@@ -187,7 +174,7 @@ def test_restart_lets_a_turn_end_and_reads_the_config_again(unstarted):
 def test_a_hub_of_another_version_is_named_with_the_remedy(unstarted):
     hub = unstarted.configure().start()
     hub.home.announce(hub.home.address()._replace(version="0.0.1"), hub.home.last_port())
-    assert "0.0.1" in (said := failure(hub, "list")) and "threadpost restart" in said
+    assert "0.0.1" in (said := hub.failure("list")) and "threadpost restart" in said
     hub.cli("restart")
     assert hub.cli("list") == []
 
@@ -195,7 +182,7 @@ def test_a_hub_of_another_version_is_named_with_the_remedy(unstarted):
 def test_an_agent_may_use_a_hub_that_is_not_its_own(hub, unstarted):
     as_agent = {"THREADPOST_THREAD": hub.new()}
     for words in (["list"], ["shutdown"], ["serve"], ["restart"], ["install", "claude"]):
-        assert failure(hub, *words, env=as_agent).startswith("forbidden")
+        assert hub.failure(*words, env=as_agent).startswith("forbidden")
     assert unstarted.cli("list", env=as_agent) == []
 
 
@@ -227,7 +214,7 @@ def test_a_mistake_in_the_config_is_named(unstarted, config, named):
 
 
 def test_the_config_reads_as_windows_saves_it_and_a_bad_one_stops_any_command(unstarted):
-    assert "`nonsense`" in failure(unstarted.configure("nonsense = 1"), "list")
+    assert "`nonsense`" in unstarted.configure("nonsense = 1").failure("list")
     text = '# café\r\ndefault_permissions = "allow"\r\n'
     unstarted.home.config.write_bytes(text.encode("utf-8-sig"))
     assert unstarted.cli("new", "--provider", "external")["permissions"] == "allow"

@@ -1,20 +1,17 @@
 """A hub behind its HTTP server, on loopback."""
 
 import asyncio
-import errno
 import os
-import random
 import secrets
-import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import Literal
 
 from starlette.types import Receive, Scope, Send
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
-from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub import hub
 from threadpost.hub.core import Core
@@ -26,20 +23,21 @@ from threadpost.hub.web.console_files import ConsoleFiles
 from threadpost.hub.web.guard import OwnOriginOnly
 from threadpost.hub.web.http import http
 from threadpost.hub.web.lifecycle import Lifecycle
+from threadpost.hub.web.port import listen
 from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.mcp_surface.server import McpEndpoint
 from threadpost.providers.environments import Environments
 from threadpost.terminals.commands import Terminals
 
-# Below the ports that systems hand to outgoing connections, so that it is still free next time.
-_PORTS = range(20_000, 32_000)
+# `threadpost serve`, a command that needed a hub, or a program that embeds one.
+Starter = Literal["serve", "command", "program"]
 
 
 @dataclass(frozen=True)
 class Serving:
     core: Core
     url: str
-    closing: asyncio.Event  # Set when the operator asks for a shutdown.
+    closing: asyncio.Event  # Set when the operator asks for a shutdown, or home is deleted.
 
 
 @asynccontextmanager
@@ -49,16 +47,25 @@ async def serving(
     port: int | None = None,
     providers: dict[str, Provider] | None = None,
     *,
-    started_by_itself: bool = False,
+    starter: Starter = "program",
 ) -> AsyncIterator[Serving]:
     """`port` 0 is any free one, and None the one that this home had last."""
-    environments = Environments(home.path, config, None if started_by_itself else os.environ)
-    with locked(home), _listen(home.last_port() if port is None else port) as listener:
+    environments = Environments(home.path, config, None if starter == "command" else os.environ)
+    with locked(home), listen(home.last_port() if port is None else port) as listener:
         port = listener.getsockname()[1]
         url, secret = f"http://127.0.0.1:{port}", secrets.token_urlsafe(32)
         closing = asyncio.Event()
+        address = Address(url, os.getpid(), VERSION, secret)
         try:
-            async with hub.running(home, config, f"{url}/mcp", providers, environments) as core:
+            async with hub.running(
+                home,
+                config,
+                f"{url}/mcp",
+                providers,
+                environments,
+                embedded=starter == "program",
+                on_lost=closing.set,
+            ) as core:
                 tools = McpEndpoint(core.surface, core.system.credentials)
                 console = ConsoleApi(core, url, ConsoleKeys(home, url), closing)
                 commands = {
@@ -68,14 +75,14 @@ async def serving(
                 routes = _Routes(tools, OperatorApi(core, secret, console, closing, commands))
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):
                     try:
-                        home.announce(Address(url, os.getpid(), VERSION, secret), port)
+                        home.announce(address, port)
                         yield Serving(core, url, closing)
                     finally:
                         closing.set()
                         # Agents go first: one that lost its tools could end its turn in vain.
                         await core.system.stop_agents()
         finally:
-            home.withdraw()
+            home.withdraw(address)
 
 
 class _Routes:
@@ -92,15 +99,3 @@ class _Routes:
             await self._api(scope, receive, send)
         else:
             await self._console(scope, receive, send)
-
-
-def _listen(port: int | None) -> socket.socket:
-    for candidate in [port] if port else random.SystemRandom().sample(_PORTS, 100):
-        try:
-            return socket.create_server(("127.0.0.1", candidate), backlog=2048)
-        except OSError as error:
-            cause = "is taken" if error.errno == errno.EADDRINUSE else "is not allowed"
-    raise Refused(
-        "unavailable",
-        f"Port {candidate} {cause}. Choose another with `threadpost serve --port N`; 0 picks one.",
-    )

@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -124,6 +126,33 @@ class Hub:
         done = self.run("--json", *words, **options)
         assert done.returncode == 0, done
         return json.loads(done.stdout)
+
+    def failure(self, *words, **options):
+        """The reason and the detail of a command that fails, which people and scripts both get."""
+        plain, as_json = self.run(*words, **options), self.run(*words, "--json", **options)
+        said = json.loads(as_json.stdout)
+        assert plain.returncode == as_json.returncode != 0
+        assert not plain.stdout and not as_json.stderr
+        assert os.fsdecode(plain.stderr).splitlines() == [f"threadpost: {said['detail']}"]
+        return f"{said['reason']}: {said['detail']}"
+
+    @contextmanager
+    def spawned(self, *words, cwd=None, env=None):
+        """A `threadpost` command that runs meanwhile."""
+        with subprocess.Popen(
+            [THREADPOST, *words],
+            cwd=cwd or self.project,
+            env=self.environment | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A test run in the background ignores Ctrl-C, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def new(self, message=None, folder=None, **options):
         folder = str(folder or self.project)
