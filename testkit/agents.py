@@ -35,6 +35,7 @@ class _ScriptAgent(FunctionAgent):
         self._machine = machine
         self._core = machine.core
         self._thread = launch.thread
+        self._called = False  # The script has been called in the present turn.
 
     async def start(self) -> Ready:
         if self._provider.runs_process:
@@ -46,8 +47,7 @@ class _ScriptAgent(FunctionAgent):
     async def run(self, turn: RunTurn) -> TurnEnded:
         machine, thread = self._machine, self._thread
         machine.promises.turn_began(thread)
-        self._witness(turn.letters)
-        ended = None
+        self._called, ended = False, None
         try:
             ended = await super().run(turn)
         except AgentFault as error:
@@ -68,12 +68,16 @@ class _ScriptAgent(FunctionAgent):
         if self._provider.function is scripts.record:
             # The test speaks for this thread, so what it sends next is no agent's chatter.
             self._launch.listener.worked()
+        if not self._called:
+            self._called = True
+            self._witness(messages + self._steered)
         await super().handle(messages, model)
         if self._machine.faults.armed:
             await self._maybe_die()
 
     async def steer(self, letters: list[Message]) -> bool:
-        if taken := await super().steer(letters):
+        taken = await super().steer(letters)
+        if taken and self._called:
             self._witness(letters)
         return taken
 

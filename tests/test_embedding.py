@@ -5,7 +5,7 @@ import pytest
 
 from support.mcp_client import McpClient
 from threadpost.cli.client import Client
-from threadpost.hub import Hub, Refused
+from threadpost.hub import Blocked, Hub, Refused, TurnFailed
 from threadpost.hub.home import Home
 
 pytestmark = pytest.mark.anyio
@@ -126,3 +126,24 @@ async def test_mistakes_are_named(open_hub):
             _ = hub.url
     with pytest.raises(RuntimeError, match="not running"):
         await hub.operator.list()
+
+
+@pytest.mark.parametrize("value", [OSError("no quota"), b"no quota", ["no quota \ud800"]])
+@pytest.mark.parametrize("ending", [TurnFailed, Blocked])
+async def test_any_value_that_ends_a_turn_becomes_text(open_hub, ending, value):
+    async def ends(turn):
+        turn.say(value)
+        turn.work(value)
+        raise ending(value)
+
+    async with open_hub(providers={"ends": ends, "echo": echo}) as hub:
+        me, bystander = await pair(hub, "echo")
+        worker = await hub.operator.new("go", provider="ends")
+        async with asyncio.timeout(30):
+            while not (notes := [it for it in await hub.operator.read(worker) if it.role == "hub"]):
+                await asyncio.sleep(0.01)
+        assert "no quota" in notes[0].text
+
+        await hub.operator.stop(worker)
+        await me.send(bystander, "hello")
+        assert await mail(hub, me) == ["hello False"]

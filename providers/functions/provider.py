@@ -73,6 +73,7 @@ class FunctionAgent:
         __tracebackhide__ = True
         turn = Turn(self._launch, self._services, messages, self._steered, model)
         function = self._provider.function
+        self._launch.listener.prompted()
         try:
             said = await (function(turn) if self._provider.is_async else self._call_plain(turn))
             if isinstance(said, str):

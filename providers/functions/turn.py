@@ -1,6 +1,7 @@
 """What a function is given for each turn, and how it can end one badly."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from random import Random
@@ -19,15 +20,16 @@ Message = Letter
 class TurnFailed(AgentFault):
     """Raise it to end a turn in an error. The hub runs the turn again, three tries in all."""
 
-    def __init__(self, detail: str = "") -> None:
-        super().__init__(Fault("failed", "Its turn ended in an error.", detail))
+    def __init__(self, detail: object = "") -> None:
+        super().__init__(Fault("failed", "Its turn ended in an error.", str(detail)))
 
 
 class Blocked(AgentFault):
     """Raise it where no work can be done for now. The hub tries again, and counts no try."""
 
-    def __init__(self, reason: str = "Its provider has reached a usage limit.") -> None:
-        super().__init__(Fault("blocked", reason))
+    def __init__(self, reason: object = "") -> None:
+        text = str(reason).strip() or "Its provider has reached a usage limit."
+        super().__init__(Fault("blocked", text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +93,8 @@ class Turn(Tools):
         return taken
 
     async def sleep(self, seconds: float) -> None:
+        if math.isnan(seconds):  # Such a timer would disorder those of all other threads.
+            raise ValueError("`sleep` takes a number of seconds, not NaN.")
         await asyncio.sleep(seconds)
 
     async def ask(self, summary: str, detail: str = "") -> bool:
