@@ -4,7 +4,7 @@ import click
 
 from threadpost.cli import display
 from threadpost.cli.client import Json
-from threadpost.cli.command import command, here, hub, operator_home, print_json, show
+from threadpost.cli.command import command, here, hub, hub_for_work, operator_home, print_json, show
 from threadpost.domain.refusals import Refused
 
 
@@ -21,11 +21,10 @@ def console(only_link: bool, sign_out: bool) -> None:
 
     if only_link and sign_out:
         raise Refused("invalid", "Give --link or --sign-out, not both.")
-    client = hub()
     if sign_out:
-        show(client.call("sign_out"), lambda: "Every browser is signed out.")
+        show(hub().call("sign_out"), lambda: "Every browser is signed out.")
         return
-    link = client.call("console_link", folder=here())
+    link = hub_for_work().call("console_link", folder=here())
     if only_link:
         show({"url": link}, lambda: link)
         return
