@@ -12,7 +12,7 @@ from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub.core import Core
 from threadpost.hub.web import feed
-from threadpost.hub.web.sign_in import ConsoleKeys
+from threadpost.hub.web.sign_in import ConsoleKeys, Greeting
 from threadpost.providers.builtin import BUILT_IN
 
 Handler = Callable[..., Awaitable[Any]]
@@ -38,8 +38,8 @@ class ConsoleApi:
         self._closing = closing
         self._signed_out = asyncio.Event()
 
-    async def _challenge(self) -> str:
-        return self._keys.challenge
+    async def _challenge(self, nonce: str = "") -> Greeting:
+        return self._keys.greet(nonce)
 
     async def _sign_in(self, ticket: str) -> Json:
         return self._keys.redeem(ticket)

@@ -43,7 +43,10 @@ class ConsoleFiles:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         response = self._responses.get(scope["path"])
-        if response is None or scope["method"] not in ("GET", "HEAD"):
+        if (b"service-worker", b"script") in scope["headers"]:
+            # The console has none. Another program left it on this port, and it could use the key.
+            response = Response(status_code=404, headers={"Clear-Site-Data": '"storage"'})
+        elif response is None or scope["method"] not in ("GET", "HEAD"):
             body = {"reason": "missing", "detail": "The console is at /, and the tools at /mcp."}
             response = JSONResponse(body, status_code=404)
         await response(scope, receive, send)

@@ -1,23 +1,30 @@
 """How a browser proves that it is the operator's.
 
     ticket   in the link that `threadpost` opens; works once, and briefly
-    key      what the ticket buys; the browser keeps it for this port alone, and never sends it
+    key      what the ticket buys; the browser keeps it where scripts can use it but not read it
+    proof    the key's signature of the tab's nonce, which tells the tab that this is its hub
     pass     the key's signature of this process's challenge; goes with each call
 
-A cookie would go to every port of the host. And a tab that is reconnecting talks to whatever has
-taken the hub's port, so what it sends must be worth nothing to the next hub.
+A cookie would go to every port of the host. And whatever takes the hub's port talks to the tabs
+that are reconnecting, and can read all that the browser stores for that port. So nothing that it
+can read is worth anything to the next hub, and no tab believes it.
 """
 
 import hmac
 import secrets
 import time
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from threadpost.domain.refusals import Refused
 from threadpost.domain.views import Json
 from threadpost.hub.home import Home, write_privately
 
 TICKET_SECONDS = 300
+
+
+class Greeting(TypedDict):
+    challenge: str
+    proof: str
 
 
 class _Ticket(NamedTuple):
@@ -27,7 +34,7 @@ class _Ticket(NamedTuple):
 
 class ConsoleKeys:
     def __init__(self, home: Home, url: str) -> None:
-        self.challenge = secrets.token_urlsafe(16)
+        self._challenge = secrets.token_urlsafe(16)
         self._file = home.path / "console.key"
         self._url = url
         self._tickets: dict[str, _Ticket] = {}
@@ -51,8 +58,11 @@ class ConsoleKeys:
             raise Refused("forbidden", "This link has been used, or has expired.")
         return found.welcome | {"key": self._key()}
 
+    def greet(self, nonce: str) -> Greeting:
+        return Greeting(challenge=self._challenge, proof=_sign(self._key(), f"proof {nonce}"))
+
     def accepts(self, given: str) -> bool:
-        expected = _sign(self._key(), self.challenge)
+        expected = _sign(self._key(), f"pass {self._challenge}")
         return bool(self._seed) and secrets.compare_digest(given.encode(), expected.encode())
 
     def replace_key(self) -> None:
@@ -67,7 +77,7 @@ class ConsoleKeys:
 
     def _key(self) -> str:
         # A key that is left in the browser for a port that the hub has given up opens nothing.
-        return _sign(self._seed, self._url)
+        return _sign(self._seed, f"key {self._url}")
 
 
 def _sign(key: str, text: str) -> str:

@@ -1,6 +1,7 @@
-// Calls to the operator's API. hub/console_keys.py explains the ticket, the key and the pass.
+// Calls to the operator's API. hub/web/sign_in.py explains the ticket, key, proof and pass.
 
-import { recall, remember } from "./saved.js";
+import { keepKey, signer } from "./key.js";
+import { remember } from "./saved.js";
 
 export class Refused extends Error {
   constructor(reason, detail) {
@@ -13,10 +14,15 @@ let pass = null;
 
 export async function signIn(ticket) {
   const { key, place } = await (await post("sign_in", { ticket })).json();
-  if (!remember("key", key)) {
+  await keepKey(key).catch(() => {
     throw new Refused("unavailable", "This browser keeps no site data. Allow it for this address.");
-  }
+  });
   remember("place", place);
+}
+
+/** Whatever answers on the hub's port after a break has to prove itself again. */
+export function distrust() {
+  pass = null;
 }
 
 export async function call(command, args = {}) {
@@ -49,14 +55,13 @@ async function postSigned(command, args, signal) {
 }
 
 async function newPass() {
-  const key = recall("key");
-  if (!key) throw new Refused("forbidden", "This browser is not signed in.");
-  const challenge = await (await post("challenge", {})).json();
-  const bytes = (text) => new TextEncoder().encode(text);
-  const hmac = { name: "HMAC", hash: "SHA-256" };
-  const signer = await crypto.subtle.importKey("raw", bytes(key), hmac, false, ["sign"]);
-  const signature = new Uint8Array(await crypto.subtle.sign(hmac, signer, bytes(challenge)));
-  return Array.from(signature, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const sign = await signer();
+  if (sign) {
+    const nonce = crypto.randomUUID();
+    const { challenge, proof } = await (await post("challenge", { nonce })).json();
+    if (proof === (await sign(`proof ${nonce}`))) return sign(`pass ${challenge}`);
+  }
+  throw new Refused("forbidden", "This browser is not signed in.");
 }
 
 async function post(command, args, bearer, signal) {

@@ -11,28 +11,32 @@ import { applyTheme } from "./theme.js";
 
 const TICKET = "#ticket=";
 
-let shown = null;
+let version = null; // Of the hub that the page was built for.
+let gate = null;
 let signInProblem = "This browser is not signed in.";
 
 function showGate(heading, words) {
-  const remedy = h("p", "Run this in your project. It opens the console, signed in.");
-  const gate = empty("shield", heading, h("p", words), remedy, codeBlock("threadpost"));
-  fill(document.body, h("main.gate", gate));
+  if (gate === heading) return;
+  gate = heading;
+  const remedy = h("p", "Run this in your project, and open the link that it prints.");
+  const notice = empty("shield", heading, h("p", words), remedy, codeBlock("threadpost"));
+  fill(document.body, h("main.gate", notice));
+  document.title = "Threadpost";
 }
 
 function onUpdate({ whole, link }) {
-  if (shown) {
-    // The page of another version is of no use, and one that is signed out should hold nothing.
-    if (link === "signed-out" || store.version !== shown.version) location.reload();
-  } else if (whole) {
+  if (link === "signed-out") {
+    showGate("Sign in from a terminal", signInProblem);
+  } else if (link === "offline" && !version && !gate) {
+    showGate("The hub does not answer", "This page goes on trying.");
+  } else if (whole && !version) {
+    [version, gate] = [store.version, null];
     const { element, showView } = frame();
-    shown = { version: store.version };
     fill(document.body, element);
     showView();
-  } else if (link === "signed-out") {
-    showGate("Sign in from a terminal", signInProblem);
-  } else if (link === "offline" && !document.querySelector(".gate")) {
-    showGate("The hub does not answer", "This page goes on trying.");
+  } else if (whole && (gate || store.version !== version)) {
+    // Only now, when the hub has proved itself: a reload runs whatever its port serves.
+    location.reload();
   }
 }
 

@@ -22,6 +22,7 @@ export function apply(given) {
   if (update.whole) {
     Object.assign(store, { link: "live", version: update.version, threads: new Map() });
   }
+  if (update.link === "signed-out") Object.assign(store, { threads: new Map(), pending: [] });
   store.link = update.link ?? store.link;
   store.pending = update.pending ?? store.pending;
   for (const row of update.threads) store.threads.set(row.threadId, row);
