@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+BIOME := npx --yes @biomejs/biome@2.6.12
 
 .PHONY: demo test torture lint agents bench setup
 
@@ -16,11 +17,12 @@ torture: setup  ## Run the tests of the promises at full length, in about 20 min
 	THREADPOST_TEST_LONG=1 $(PYTEST) tests/promises $(ARGS)
 	$(PYTEST) tests/testkit/test_workload.py --sim-seeds 5000
 
-lint: setup  ## Check style, types and the layers.
+lint: setup  ## Check style, types and the layers. It needs Node 18 or newer.
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=$(VENV)/checked $(BIN)/lint-imports --no-cache --no-logo
+	$(BIOME) ci --error-on-warnings
 
 agents: setup  ## Install Node 22 and the four real agents into .agents/, for the tests (2.2 GB).
 	tests/real_agents/install.sh
