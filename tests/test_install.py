@@ -1,10 +1,13 @@
 """The package as a new user gets it: built, installed elsewhere, and run from elsewhere."""
 
+import ast
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -65,3 +68,31 @@ def test_the_demo_runs_from_an_install(tmp_path, source):
     assert (
         not (installed / "actors").exists() and (installed / "threadpost/actors/py.typed").exists()
     )
+
+
+def test_every_package_that_is_imported_is_declared_with_a_lowest_version():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    dependencies = project["project"]["dependencies"]
+    declared = {normal(it.partition(">=")[0]) for it in dependencies if ">=" in it}
+    imported = {
+        name
+        for package in project["tool"]["setuptools"]["packages"]
+        for file in CHECKOUT.joinpath(*package.split(".")[1:]).glob("*.py")
+        for name in imports(file)
+    }
+    # pytest itself loads the plugin that imports it.
+    imported -= {"threadpost", "pytest", "_pytest", *sys.stdlib_module_names}
+    owners = packages_distributions()
+    assert {name for name in imported if normal(owners[name][0]) not in declared} == set()
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.partition(".")[0]
+
+
+def normal(name):
+    return name.lower().replace("_", "-")
