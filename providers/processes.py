@@ -23,12 +23,17 @@ _FLOOD_PAUSE_SECONDS = 0.02
 class AgentProcess(asyncio.SubprocessProtocol):
     """asyncio's own `Process.wait` would also wait for every child that has kept a pipe open."""
 
-    def __init__(self, mark: str) -> None:
+    def __init__(self, mark: str | None) -> None:
+        """A launcher has no mark."""
         self.exited = asyncio.Event()
         self.output = asyncio.StreamReader()
         self._mark = mark
         self._errors = b""
         self._transport: asyncio.SubprocessTransport
+
+    @property
+    def pid(self) -> int:
+        return self._transport.get_pid()
 
     @property
     def status(self) -> int | None:
@@ -49,27 +54,40 @@ class AgentProcess(asyncio.SubprocessProtocol):
     def unwritten_bytes(self) -> int:
         return int(self._pipe(0).get_write_buffer_size())
 
+    def close_input(self) -> None:
+        self._pipe(0).close()
+
     async def end(self) -> None:
-        """Ask, then tell, then force. Agents save their conversation when their input closes."""
         try:
-            self._pipe(0).close()
-            for sign in (signal.SIGTERM, signal.SIGKILL):
-                await self._exit()
-                self._signal(sign)
-            await self._exit()
+            if self._mark is None:
+                await self._stop(sweep.LAUNCHER_SECONDS)
+                return
+            family = []
+            if not self.exited.is_set():
+                family = await asyncio.to_thread(sweep.descendants, self.pid)
+            await self._stop(_EXIT_SECONDS)
+            sweep.kill_groups(family)
             await asyncio.to_thread(sweep.sweep, self._mark)
         finally:
             self._transport.close()
 
-    async def _exit(self) -> None:
+    async def _stop(self, seconds_to_save: float) -> None:
+        """Ask, then tell, then force. Agents save their conversation when their input closes."""
+        self.close_input()
+        await self._exit(seconds_to_save)
+        for sign in (signal.SIGTERM, signal.SIGKILL):
+            self._signal(sign)
+            await self._exit(_EXIT_SECONDS)
+
+    async def _exit(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.exited.wait(), _EXIT_SECONDS)
+            await asyncio.wait_for(self.exited.wait(), seconds)
 
     def _signal(self, sign: signal.Signals) -> None:
         # Once it has exited, its id may come to be another's. The sweep then finds its children.
         if not self.exited.is_set():
             with contextlib.suppress(OSError):
-                os.killpg(self._transport.get_pid(), sign)
+                os.killpg(self.pid, sign)
 
     def _pipe(self, descriptor: int) -> Any:
         return self._transport.get_pipe_transport(descriptor)
@@ -99,7 +117,7 @@ class AgentProcess(asyncio.SubprocessProtocol):
         self.exited.set()
         # Children that dropped the mark are still in its group, whose id they keep taken.
         with contextlib.suppress(OSError):
-            os.killpg(self._transport.get_pid(), signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
 
 
 class Processes:
@@ -116,26 +134,57 @@ class Processes:
         await asyncio.to_thread(sweep.sweep, self._home_mark)
 
     async def start(
-        self, command: Sequence[str], folder: str, environment: Mapping[str, str]
+        self,
+        command: Sequence[str],
+        folder: str,
+        environment: Mapping[str, str],
+        errors: int = subprocess.PIPE,
     ) -> AgentProcess:
+        """All that it starts ends with it."""
+        mark = f"{self._hub_mark}{next(self._runs)}/"
+        return await self._start(command, folder, {**environment, sweep.MARK: mark}, errors, mark)
+
+    async def start_launcher(
+        self, command: Sequence[str], environment: Mapping[str, str]
+    ) -> AgentProcess:
+        """Only its process group ends with it: ssh and podman leave daemons that others share."""
+        # Not in the workspace, where a relative path would name a file that the agent can change.
+        return await self._start(command, os.sep, environment, subprocess.PIPE, None)
+
+    async def _start(
+        self,
+        command: Sequence[str],
+        folder: str,
+        environment: Mapping[str, str],
+        errors: int,
+        mark: str | None,
+    ) -> AgentProcess:
+        watcher = self._running_watcher()
+        _, process = await asyncio.get_running_loop().subprocess_exec(
+            lambda: AgentProcess(mark),
+            *command,
+            cwd=folder,
+            env={**environment, "PWD": folder},
+            stderr=errors,
+            start_new_session=True,
+        )
+        assert watcher.stdin
+        with contextlib.suppress(BrokenPipeError):  # The next start replaces a killed watcher.
+            watcher.stdin.write(f"{'agent' if mark else 'launcher'} {process.pid}\n".encode())
+        return process
+
+    def _running_watcher(self) -> "subprocess.Popen[bytes]":
         if self._watcher is None or self._watcher.poll() is not None:
             self._watcher = subprocess.Popen(
                 [sys.executable, "-P", sweep.__file__, self._hub_mark],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
                 start_new_session=True,
             )
-        mark = f"{self._hub_mark}{next(self._runs)}/"
-        _, process = await asyncio.get_running_loop().subprocess_exec(
-            lambda: AgentProcess(mark),
-            *command,
-            cwd=folder,
-            env={**environment, "PWD": folder, sweep.MARK: mark},
-            start_new_session=True,
-        )
-        return process
+        return self._watcher
 
     async def close(self) -> None:
         if self._watcher:

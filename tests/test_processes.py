@@ -1,8 +1,11 @@
 """Agent processes: how many run, what they inherit, and that none is left behind."""
 
 import subprocess
+import sys
+import time
 
 import psutil
+import pytest
 
 from support.fake_agent import do
 from support.hub import THREADPOST, is_running
@@ -47,6 +50,26 @@ def test_agents_end_soon_after_their_hub_is_killed(unstarted):
     pids = family(hub, hub.new(do(["spawn"]), provider="stubborn"))
     hub.kill()
     until(lambda: not any(map(is_running, pids)))
+
+
+@pytest.mark.parametrize("ending", ["archive", "the agent dies", "the hub dies"])
+def test_a_detached_shell_ends_even_where_its_environment_cannot_be_read(unstarted, ending):
+    """On macOS, that is so for all of Apple's own programs."""
+    hub = unstarted.configure().start()
+    noted = hub.folder / "pid"
+    shell = ["/bin/sh", "-c", f"/bin/sleep 600 & echo $! > {noted}; wait"]
+    detached = f"subprocess.run({shell}, env={{}}, start_new_session=True)"
+    agent = hub.new(do(["run", sys.executable, "-ISc", f"import subprocess; {detached}"]))
+    pid = int(until(lambda: noted.exists() and noted.read_text()))
+    if ending == "the agent dies":
+        time.sleep(2)  # The watcher gives no sign that it has looked.
+        psutil.Process(hub.events(agent, "start")[0]["pid"]).kill()
+    elif ending == "the hub dies":
+        time.sleep(2)
+        hub.kill()
+    else:
+        hub.call("archive", thread=agent)
+    until(lambda: not is_running(pid))
 
 
 def test_the_next_start_ends_what_was_left_and_nothing_else(unstarted, hub):
