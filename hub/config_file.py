@@ -1,6 +1,5 @@
 """Reading `config.toml`."""
 
-import os
 import tomllib
 
 from threadpost.domain.config import Config
@@ -13,7 +12,7 @@ def read_config(home: Home) -> Config:
     """Raises `invalid`, with the file and the key or line that is wrong."""
     try:
         config = Config.parse(tomllib.loads(home.config.read_text(encoding="utf-8-sig")))
-        known = programs(config, home.path, os.environ)
+        known = programs(config, home.path)
     except FileNotFoundError:
         return Config()
     except Refused as refusal:

@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
@@ -24,6 +25,7 @@ from threadpost.providers.environments import Environments
 from threadpost.providers.git.workspaces import GitWorkspaces
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import programs
+from threadpost.providers.starter import Starter
 
 
 @asynccontextmanager
@@ -43,14 +45,16 @@ async def running(
     """
     environments = environments or Environments(home.path, config, os.environ)
     async with AsyncExitStack() as stack:
+        processes = Processes(home.path)
+        stack.push_async_callback(processes.close)
+        known = programs(config, home.path)
+        port = urlsplit(mcp_url or "").port or 0
+        starter = Starter(known, environments, processes, port, config.limits.start_seconds)
         agents: dict[str, Provider] = {}
         if mcp_url:
-            processes = Processes(home.path)
             await processes.end_leftovers()
-            stack.push_async_callback(processes.close)
-            host = Host(mcp_url, processes, config.limits.start_seconds)
-            for name, program in programs(config, home.path, os.environ).items():
-                agents[name] = AcpProvider(program, host)
+            host = Host(mcp_url, starter)
+            agents = {name: AcpProvider(program, host) for name, program in known.items()}
         # Not a copy: the test kit adds providers while its hub runs.
         everyone = agents if providers is None else ChainMap(providers, agents)
         catalog = ProviderCatalog(everyone, config.default_provider)

@@ -6,6 +6,7 @@ from threadpost.actors.provider import Agent, AgentFault, Launch, Provider
 from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Fault
 from threadpost.domain.text import one_line
+from threadpost.providers.acp.provider import AcpProvider
 from threadpost.providers.builtin import BUILT_IN
 
 
@@ -24,9 +25,10 @@ class ProviderCatalog:
         return [name for name in self._providers if not self.problem(name)]
 
     def is_boxed(self, provider: str) -> bool:
-        return False
+        found = self._providers.get(provider)
+        return isinstance(found, AcpProvider) and found.is_boxed
 
-    def check(self, provider: str, model: str | None = None) -> None:
+    def check(self, provider: str, model: str | None = None, project: str | None = None) -> None:
         if problem := self.problem(provider):
             raise Refused("invalid", problem)
 

@@ -2,45 +2,63 @@
 
 import os
 import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from threadpost.domain.config import Config
+from threadpost.domain.config import Config, ProviderConfig
 from threadpost.domain.records import EXTERNAL
 from threadpost.domain.refusals import Refused
-from threadpost.providers.builtin import BUILT_IN, Profile
+from threadpost.providers import launchers
+from threadpost.providers.builtin import BEHIND_LAUNCHER, BUILT_IN, Profile
 
 
 @dataclass(frozen=True)
 class Program:
     name: str
+    agent: str | None  # The built-in agent whose settings it has.
     profile: Profile
-    environment: Mapping[str, str]
+    launcher: tuple[str, ...]
     home: Path
 
-    def path(self) -> str | None:
+    @property
+    def local_command(self) -> tuple[str, ...]:
+        """What the hub itself starts."""
+        return self.launcher or self.profile.command
+
+    @property
+    def is_installable(self) -> bool:
+        return bool(self.profile.package) and not self.launcher
+
+    @property
+    def remedy(self) -> str:
+        """The end of a sentence."""
+        if self.is_installable:
+            return f"run `threadpost install {self.agent}`"
+        key = f"providers.{self.name}.{'launcher' if self.launcher else 'command'}"
+        return f"mend {key} in config.toml, then run `threadpost restart`"
+
+    def path(self, search_path: str) -> str | None:
         """Looked up each time, so that installing an agent needs no restart."""
-        word = os.path.expanduser(self.profile.command[0])
+        word = os.path.expanduser(self.local_command[0])
         if os.sep in word:
             return shutil.which(self.home / word)
-        folders = self.environment.get("PATH", os.defpath).split(os.pathsep)
-        if self.profile.package:
-            folders.insert(0, str(adapter_programs(self.home, self.name)))
+        if not self.launcher:
+            search_path = self.profile.env.get("PATH", search_path)
+        folders = search_path.split(os.pathsep)
+        if self.agent and self.is_installable:
+            folders.insert(0, str(adapter_programs(self.home, self.agent)))
         # A relative folder would find a program of that name in whatever is being worked on.
         return shutil.which(word, path=os.pathsep.join(filter(os.path.isabs, folders)))
 
-    def command(self) -> list[str]:
-        return [self.path() or self.profile.command[0], *self.profile.command[1:]]
-
-    def missing(self) -> str | None:
-        if self.path():
+    def missing(self, search_path: str) -> str | None:
+        if self.path(search_path):
             return None
-        if self.profile.package:
-            return f"{self.name} is not installed. Run `threadpost install {self.name}`."
+        if self.is_installable:
+            return f"{self.agent} is not installed. Run `threadpost install {self.agent}`."
+        what = "launcher" if self.launcher else "program"
         return (
-            f"The program of {self.name}, `{self.profile.command[0]}`, is not installed."
-            f" Install it, or mend providers.{self.name}.command in config.toml."
+            f"The {what} of {self.name}, `{self.local_command[0]}`, is not installed."
+            f" Install it, or {self.remedy}."
         )
 
 
@@ -52,21 +70,51 @@ def adapter_programs(home: Path, agent: str) -> Path:
     return adapter_folder(home, agent) / "node_modules" / ".bin"
 
 
-def programs(config: Config, home: Path, environment: Mapping[str, str]) -> dict[str, Program]:
-    profiles = dict(BUILT_IN)
-    for name, given in config.providers.items():
-        if name == EXTERNAL:
-            raise Refused("invalid", f"`providers.{name}`: that name is taken. Choose another.")
-        if name not in profiles and not given.command:
-            raise Refused("invalid", f"`providers.{name}.command` is required.")
-        profile = profiles.get(name, Profile(command=()))
-        if given.command:
-            # What stands in for a built-in agent may ask for our tools only once it is prompted.
-            command = tuple(given.command)
-            profile = replace(profile, command=command, package="", lists_tools_at_start=False)
-        to_ask = {key: value for key, value in profile.env_to_ask.items() if key not in given.env}
-        profiles[name] = replace(profile, env={**profile.env, **given.env}, env_to_ask=to_ask)
-    return {
-        name: Program(name, profile, {**environment, **profile.env}, home)
-        for name, profile in profiles.items()
-    }
+def programs(config: Config, home: Path) -> dict[str, Program]:
+    """Raises `invalid`, with the key that is wrong."""
+    known = dict.fromkeys(BUILT_IN, ProviderConfig()) | config.providers
+    return {name: _program(name, given, home) for name, given in known.items()}
+
+
+def _program(name: str, given: ProviderConfig, home: Path) -> Program:
+    agent = _agent(name, given)
+    built_in = BEHIND_LAUNCHER if given.launcher else BUILT_IN
+    profile = built_in[agent] if agent else Profile(command=())
+    if given.command:
+        # What stands in for a built-in agent may ask for our tools only once it is prompted.
+        command = tuple(given.command)
+        profile = replace(
+            profile, command=command, package="", lists_tools_at_start=False, model_sources=()
+        )
+    if given.launcher:
+        if problem := launchers.misspelling(given.launcher):
+            raise Refused("invalid", f"`providers.{name}.launcher`: {problem}")
+        profile = _behind_launcher(profile)
+    to_ask = {key: value for key, value in profile.env_to_ask.items() if key not in given.env}
+    profile = replace(profile, env={**profile.env, **given.env}, env_to_ask=to_ask)
+    return Program(name, agent, profile, tuple(given.launcher or ()), home)
+
+
+def _agent(name: str, given: ProviderConfig) -> str | None:
+    key = f"providers.{name}"
+    if name == EXTERNAL:
+        raise Refused("invalid", f"`{key}`: that name is taken. Choose another.")
+    if given.agent is not None and given.agent not in BUILT_IN:
+        raise Refused("invalid", f"`{key}.agent` should be one of {', '.join(BUILT_IN)}.")
+    if name not in BUILT_IN:
+        if not given.agent and not given.command:
+            raise Refused("invalid", f"`{key}.command` is required, or else `{key}.agent`.")
+        return given.agent
+    if given.agent not in (None, name):
+        raise Refused("invalid", f"`{key}.agent`: {name} is built in. Choose another name.")
+    return name
+
+
+def _behind_launcher(profile: Profile) -> Profile:
+    forward = "Unless it takes them over its pipe, its launcher must forward the hub's `{port}`."
+    return replace(
+        profile,
+        model_sources=(),  # They lie on the far side.
+        login=f"on the far side of its launcher, {profile.login}",
+        without_tools=f"{forward} {profile.without_tools}",
+    )

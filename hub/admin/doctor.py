@@ -9,16 +9,21 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from threadpost.domain.config import Config
+from threadpost.domain.records import Place
 from threadpost.domain.refusals import Refused
 from threadpost.hub.admin.install import node_problem
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
 from threadpost.persistence import files, inspection, schema
 from threadpost.providers.acp.probe import problem_with
+from threadpost.providers.environments import Environments
+from threadpost.providers.git.workspaces import GitWorkspaces
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import Program, programs
+from threadpost.providers.starter import Starter
 
 _LOW_DISK_BYTES = 50 * 1024 * 1024
+_ANY_PORT = 20_000  # For a launcher to forward, where this home has not had a hub yet.
 
 
 class Finding(NamedTuple):
@@ -39,8 +44,8 @@ def examine(home: Home) -> list[Finding]:
     if config.on_pending and not shutil.which(os.path.expanduser(config.on_pending[0])):
         detail = f"`{config.on_pending[0]}` is not installed. Install it, or mend config.toml."
         findings.append(Finding("on_pending", "fault", detail))
-    known = programs(config, home.path, os.environ)
-    agents = asyncio.run(_agents(home, config, list(known.values())))
+    known = programs(config, home.path)
+    agents = asyncio.run(_agents(home, config, known))
     return [*_home(home), *findings, *_journal(home), _git(), _node(known), *agents]
 
 
@@ -88,27 +93,43 @@ def _git() -> Finding:
 
 def _node(known: dict[str, Program]) -> Finding:
     if problem := node_problem():
-        needed = any(p.profile.package and p.path() for p in known.values())
+        needed = any(
+            p.is_installable and p.path(os.environ.get("PATH", "")) for p in known.values()
+        )
         return Finding("node", "fault" if needed else "absent", problem)
     return Finding("node", "ok", str(shutil.which("node")))
 
 
-async def _agents(home: Home, config: Config, known: list[Program]) -> list[Finding]:
-    processes = Processes(home.path)
+async def _agents(home: Home, config: Config, known: dict[str, Program]) -> list[Finding]:
+    """Each is started as a thread in this folder would be."""
+    environments, processes = Environments(home.path, config, os.environ), Processes(home.path)
+    port = home.last_port() or _ANY_PORT
+    starter = Starter(known, environments, processes, port, config.limits.start_seconds)
+    place = await _here(home)
+    search_path = environments.of(place).get("PATH", os.defpath)
 
     async def check(program: Program) -> Finding:
-        if missing := program.missing():
+        if missing := program.missing(search_path):
             wanted = program.name in (config.default_provider, *config.providers)
             return Finding(program.name, "fault" if wanted else "absent", missing)
-        if problem := await problem_with(program, processes, str(Path.cwd())):
+        if problem := await problem_with(program, starter, place):
             return Finding(program.name, "fault", problem)
-        return Finding(program.name, "ok", str(program.path()))
+        path = str(program.path(search_path))
+        return Finding(program.name, "ok", f"Behind {path}" if program.launcher else path)
 
     try:
-        findings = await asyncio.gather(*map(check, known))
+        findings = await asyncio.gather(*map(check, known.values()))
     finally:
         await processes.close()
     if all(finding.result == "absent" for finding in findings):
         detail = "No agent is installed. Run `threadpost install claude`, or another of these."
         findings.append(Finding("agents", "fault", detail))
     return findings
+
+
+async def _here(home: Home) -> Place:
+    folder = str(Path.cwd())
+    try:
+        return await GitWorkspaces(home.path).locate(folder)
+    except Refused:
+        return Place(folder, folder, "folder")

@@ -10,6 +10,10 @@ from threadpost.providers.builtin import BUILT_IN, NODE_VERSION
 from threadpost.providers.programs import adapter_folder, adapter_programs
 
 _ERROR_LINES = 8
+_NPM_OPTIONS = (
+    *("--save-exact", "--ignore-scripts", "--include=optional"),
+    *("--no-audit", "--no-fund", "--loglevel=error"),
+)
 
 
 def node_problem() -> str | None:
@@ -47,17 +51,34 @@ def install(agent: str, home: Home) -> Path:
     staging = folder.with_name(f"{agent}.new")
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)
-    options = ["--save-exact", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-    command = [npm, "install", "--prefix", str(staging), *options, package]
-    done = subprocess.run(command, capture_output=True, errors="replace", stdin=subprocess.DEVNULL)
-    if done.returncode:
+    try:
+        command = [npm, "install", "--prefix", str(staging), *_NPM_OPTIONS, package]
+        _run(command, f"npm could not install {package}")
+        if agent == "opencode":
+            _link_native_opencode(staging / "node_modules")
+        # npm also succeeds where it could not fetch an optional package, as the native ones are.
+        program, *arguments = BUILT_IN[agent].version_command
+        _run(
+            [str(staging / "node_modules" / ".bin" / program), *arguments],
+            f"{package} does not run. npm may have failed to fetch its program for this machine",
+        )
+    except BaseException:
         shutil.rmtree(staging)
-        said = "\n".join(done.stderr.strip().splitlines()[:_ERROR_LINES])
-        raise Refused("unavailable", f"npm could not install {package}:\n{said}")
-    if agent == "opencode":
-        _link_native_opencode(staging / "node_modules")
+        raise
     shutil.rmtree(folder, ignore_errors=True)
     return staging.rename(folder)
+
+
+def _run(command: list[str], failure: str) -> None:
+    try:
+        done = subprocess.run(
+            command, capture_output=True, errors="replace", stdin=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise Refused("unavailable", f"{failure}: {error.strerror}.") from None
+    if done.returncode:
+        said = "\n".join(done.stderr.strip().splitlines()[:_ERROR_LINES])
+        raise Refused("unavailable", f"{failure}:\n{said}")
 
 
 def _link_native_opencode(modules: Path) -> None:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 
 from threadpost.providers.acp.pipe import Pace
-from threadpost.providers.processes import Processes
+from threadpost.providers.starter import Starter
 
 
 @dataclass(frozen=True)
 class Host:
     mcp_url: str
-    processes: Processes
-    start_seconds: float
+    starter: Starter
     pace: Pace = field(default_factory=Pace)
+
+    @property
+    def start_seconds(self) -> float:
+        return self.starter.start_seconds

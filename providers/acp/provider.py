@@ -2,16 +2,18 @@
 
 import asyncio
 import importlib
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.envelope import Letter
 from threadpost.domain.records import Permissions
 from threadpost.domain.reports import Fault, Ready, TurnEnded
+from threadpost.domain.views import Json
 from threadpost.providers.acp.host import Host
-from threadpost.providers.git.command import REPOSITORY_VARIABLES
+from threadpost.providers.acp.options import SessionOptions, http_server
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
 
@@ -23,33 +25,39 @@ class AcpProvider:
     runs_process = True
 
     def __init__(self, program: Program, host: Host) -> None:
-        self._program = program
-        self._host = host
+        self.program = program
+        self.host = host
+
+    @property
+    def is_boxed(self) -> bool:
+        return bool(self.program.launcher)
 
     def missing(self) -> str | None:
-        return self._program.missing()
+        return self.program.missing(self.host.starter.environments.search_path())
 
     def agent(self, launch: Launch) -> "AcpAgent":
-        return AcpAgent(self._program, self._host, launch)
+        return AcpAgent(self, launch)
 
 
 class AcpAgent:
     """The process, and the session with it."""
 
-    def __init__(self, program: Program, host: Host, launch: Launch) -> None:
-        self._program = program
-        self._host = host
+    def __init__(self, provider: AcpProvider, launch: Launch) -> None:
+        self._provider = provider
+        self._program = provider.program
+        self._host = provider.host
         self._launch = launch
-        self._permissions: Permissions = launch.permissions
         self._process: AgentProcess | None = None
         self._session: Session | None = None
 
     async def start(self) -> Ready:
-        host, launch = self._host, self._launch
-        process = self._process = await self._spawn()
+        program, host, launch = self._program, self._host, self._launch
+        process = self._process = await host.starter.start_agent(
+            program, launch.place, launch.thread, self._settings(launch.permissions)
+        )
         # The SDK takes half a second to load, which is better spent beside the agent's own start.
         module = await asyncio.to_thread(importlib.import_module, f"{__package__}.session")
-        session: Session = module.Session(self._program.profile, host, launch, process)
+        session: Session = module.Session(program.profile, host, launch, process, self._options())
         self._session = session
         try:
             async with asyncio.timeout(host.start_seconds):
@@ -62,7 +70,7 @@ class AcpAgent:
         return ready
 
     async def run(self, turn: RunTurn) -> TurnEnded:
-        if self._program.profile.env_to_ask and turn.permissions != self._permissions:
+        if self._settings(turn.permissions) != self._settings(self._launch.permissions):
             await self._start_again(turn.permissions)
         assert self._session
         return await self._session.run(turn)
@@ -86,23 +94,20 @@ class AcpAgent:
     async def _start_again(self, permissions: Permissions) -> None:
         """An agent reads its environment only at its start."""
         await self.close()
-        self._permissions = permissions
+        self._launch = replace(self._launch, permissions=permissions)
         if (await self.start()).forgot:
             raise AgentFault(Fault("interrupted", "Its agent lost the conversation on a restart."))
 
-    async def _spawn(self) -> AgentProcess:
-        program, launch = self._program, self._launch
-        unwanted = {"THREADPOST_TOKEN", *REPOSITORY_VARIABLES}
-        environment = {k: v for k, v in program.environment.items() if k not in unwanted}
-        if self._permissions == "ask":
-            environment |= program.profile.env_to_ask
-        environment["THREADPOST_THREAD"] = launch.thread
-        try:
-            return await self._host.processes.start(
-                program.command(), launch.workspace, environment
-            )
-        except OSError as error:
-            reason = (
-                f"Its agent's program cannot be run: {error.strerror}. See `threadpost doctor`."
-            )
-            raise AgentFault(Fault("blocked", reason)) from None
+    def _settings(self, permissions: Permissions) -> Mapping[str, str]:
+        return {} if permissions == "allow" else self._program.profile.env_to_ask
+
+    def _options(self) -> SessionOptions:
+        profile = self._program.profile
+        return SessionOptions(
+            self._mcp_server,
+            {"_meta": dict(profile.session_meta)} if profile.session_meta else {},
+            profile.modes,
+        )
+
+    def _mcp_server(self, hello: Any) -> Json:
+        return http_server(self._host.mcp_url, self._launch.token)

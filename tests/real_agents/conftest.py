@@ -14,10 +14,16 @@ class RealHub(Hub):
     def __init__(self, folder, model):
         super().__init__(folder)
         self.user = self.folder / "user"
+        self.model_url = model.url
         self.environment |= set_up_user(self.user, self.project, model.url)
         self.home.create()
         (self.home.path / "agents").symlink_to(INSTALLED / "home/agents")
         self.home.config.write_text(f"limits.start_seconds = {DEADLINE_SECONDS}\n")
+
+    def with_default_retries(self):
+        del self.environment["CLAUDE_CODE_MAX_RETRIES"]
+        set_up_user(self.user, self.project, self.model_url, retries=True)
+        return self
 
     def agent_processes(self):
         children = psutil.Process(self.process.pid).children()

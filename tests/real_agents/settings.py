@@ -17,8 +17,11 @@ OTHER_MODEL = {
 }
 
 
-def set_up_user(user, project, model_url):
-    """Writes the settings into the temporary HOME `user`, and returns the variables."""
+def set_up_user(user, project, model_url, retries=False):
+    """Writes the settings into the temporary HOME `user`, and returns the variables.
+
+    Without `retries`, Claude and Codex give up on their model at once, where users wait minutes.
+    """
     files = {
         ".claude.json": {
             "hasCompletedOnboarding": True,
@@ -35,8 +38,7 @@ def set_up_user(user, project, model_url):
                 'name = "Loopback"',
                 f'base_url = "{model_url}/v1"',
                 'env_key = "LOOPBACK_KEY"',
-                "request_max_retries = 0",
-                "stream_max_retries = 0",
+                *([] if retries else ["request_max_retries = 0", "stream_max_retries = 0"]),
             ]
         ),
         ".gemini/settings.json": {
@@ -62,16 +64,15 @@ def set_up_user(user, project, model_url):
     for name, content in files.items():
         (user / name).parent.mkdir(parents=True, exist_ok=True)
         (user / name).write_text(content if isinstance(content, str) else json.dumps(content))
-    (user / "tmp").mkdir()
+    (user / "tmp").mkdir(exist_ok=True)
     return {
         "PATH": f"{INSTALLED / 'bin'}{os.pathsep}{os.defpath}",
         "TMPDIR": str(user / "tmp"),
         # Whatever an agent would still fetch goes to the scripted model, which is no proxy.
         "HTTPS_PROXY": model_url,
-        "NO_PROXY": "127.0.0.1,localhost",
         "ANTHROPIC_BASE_URL": model_url,
         "ANTHROPIC_API_KEY": KEY,
-        "CLAUDE_CODE_MAX_RETRIES": "0",
+        **({} if retries else {"CLAUDE_CODE_MAX_RETRIES": "0"}),
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # Telemetry and updates too.
         "LOOPBACK_KEY": KEY,
         "GOOGLE_GEMINI_BASE_URL": model_url,

@@ -1,0 +1,89 @@
+"""The real agents where users run them: behind a proxy, in new worktrees, newly installed."""
+
+import json
+import shlex
+import socketserver
+import threading
+
+import pytest
+
+from real_agents.model import send
+from real_agents.settings import INSTALLED
+from threadpost.providers.builtin import BUILT_IN
+
+pytestmark = pytest.mark.real_agents
+
+
+class Proxy(socketserver.ThreadingTCPServer):
+    """Like a company's proxy, it cannot reach this machine's loopback. It notes what it is sent."""
+
+    daemon_threads = True
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.server.seen.append(self.request.recv(65536).decode(errors="replace"))
+            self.request.sendall(b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n")
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.seen = []
+
+
+@pytest.fixture
+def proxy():
+    with Proxy() as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.05], daemon=True).start()
+        yield proxy
+        proxy.shutdown()
+
+
+def test_an_agent_replies_from_a_new_worktree_behind_a_proxy(unstarted, model, proxy, agent):
+    names = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+    unstarted.environment |= dict.fromkeys(names, proxy.url) | {"no_proxy": "intranet.invalid"}
+    hub = unstarted.start()
+    peer = hub.external()
+    thread = hub.new(model.cue(send(peer.id, "Direct")), provider=agent, worktree=True)
+
+    assert hub.wait_for_mail(peer.id) == [(thread, "Direct")]
+    assert not [it for it in proxy.seen if "tpt_" in it or hub.url.removeprefix("http://") in it]
+    (process,) = hub.agent_processes()
+    variables = process.environ()
+    assert variables["HTTP_PROXY"] == proxy.url
+    assert variables["NO_PROXY"] == variables["no_proxy"] == "intranet.invalid,127.0.0.1"
+    if agent == "gemini":
+        assert not process.children()  # It has not started a second copy of itself.
+
+
+def test_gemini_is_trusted_in_a_worktree_only_once_the_user_has_trusted_its_checkout(
+    unstarted, model
+):
+    rules = unstarted.user / ".gemini/trustedFolders.json"
+    rules.unlink()
+    hub = unstarted.start()
+    peer = hub.external()
+    thread = hub.new(model.cue(send(peer.id, "Trusted")), provider="gemini", worktree=True)
+    assert "once in the project's checkout" in hub.wait_for(thread, "blocked")["reason"]
+
+    rules.write_text(json.dumps({str(hub.project): "TRUST_FOLDER"}))
+    hub.call("release", thread=thread)
+    assert hub.wait_for_mail(peer.id) == [(thread, "Trusted")]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+def test_an_install_that_lacks_its_native_program_fails_and_keeps_the_last(unstarted, agent):
+    hub = unstarted
+    (hub.home.path / "agents").unlink()
+    earlier = hub.home.path / "agents" / agent / "earlier"
+    earlier.parent.mkdir(parents=True)
+    earlier.touch()
+    npm = hub.folder / "bin/npm"
+    npm.parent.mkdir()
+    source = shlex.quote(str(INSTALLED / "home/agents" / agent))
+    native = "--exclude='*-linux-*' --exclude='*-darwin-*'"
+    npm.write_text(f'#!/bin/sh\ntar -cf - -C {source} {native} . | tar -xf - -C "$3"\n')
+    npm.chmod(0o755)
+
+    done = hub.run("install", agent, env={"PATH": f"{npm.parent}:{hub.environment['PATH']}"})
+    assert done.returncode and f"{BUILT_IN[agent].package} does not run" in done.stderr
+    assert list((hub.home.path / "agents").glob("*/*")) == [earlier]
