@@ -23,6 +23,7 @@ _COLOURS = {
     "queued": "cyan",
     "held": "yellow",
     "failed": "red",
+    "denied": "red",
     "operator": "magenta",
     "thread": "blue",
     "agent": "green",
@@ -30,9 +31,20 @@ _COLOURS = {
 }
 _TOOL_LINES = 6
 
+# The ends of a turn after which its mail is done, though the work may not be.
+BAD_ENDS = {
+    "refused": "Its last turn was refused: the model declined to answer.",
+    "cut_short": "Its last turn was cut short: it ran out of tokens or requests.",
+}
+
 
 def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def quoted(text: str) -> str:
+    """On one line, so that none of it can pass for a line of ours."""
+    return f"“{printable(' '.join(text.split()))}”"
 
 
 def dim(text: str) -> str:
@@ -132,10 +144,12 @@ def _cells(row: Json) -> list[str]:
 
 def notes(row: Json) -> Iterable[str]:
     if "reason" in row:
-        yield printable(row["reason"])
+        yield printable(row["reason"]).replace("\n", "\n    ")
     if "failed" in row and row["status"] != "archived":
         failed = counted(row["failed"], "message")
         yield f"{failed} failed. `threadpost release {row['threadId']}` tries again."
+    if row.get("lastTurn") in BAD_ENDS and row["status"] not in ("working", "archived"):
+        yield BAD_ENDS[row["lastTurn"]]
 
 
 def message(mail: Json, titles: Mapping[str, str], *, with_state: bool = True) -> str:
@@ -151,8 +165,8 @@ def entry_heading(entry: Json, title: str, titles: Mapping[str, str]) -> str:
         who = f"{style('from', fg='blue')} {party(entry['from'], titles)}"
     else:
         who = party(entry["role"], titles)
-    waiting = entry.get("state") in ("queued", "held", "failed")
-    return f"{clock(entry['at'])}  {who}{'  ' + coloured(entry['state']) if waiting else ''}"
+    unhandled = entry.get("state") in ("queued", "held", "failed", "denied")
+    return f"{clock(entry['at'])}  {who}{'  ' + coloured(entry['state']) if unhandled else ''}"
 
 
 def entry(shown: Json, title: str, titles: Mapping[str, str]) -> str:

@@ -8,7 +8,7 @@ import click
 
 from threadpost.cli import display, launcher
 from threadpost.cli.client import Client
-from threadpost.cli.command import command, operator_home, show, wants_json
+from threadpost.cli.command import command, operator_home, progress, show, wants_json
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub.home import Home
@@ -88,23 +88,26 @@ def restart() -> None:
 
 
 @command("install")
-@click.argument("agent")
-def install(agent: str) -> None:
-    """Install a built-in agent: claude, codex, gemini or opencode.
+@click.argument("agents", nargs=-1, required=True)
+def install(agents: tuple[str, ...]) -> None:
+    """Install built-in agents: claude, codex, gemini or opencode.
 
-    This puts a pinned version of its ACP adapter into Threadpost's home, with npm, and needs
+    This puts a pinned version of each one's ACP adapter into Threadpost's home, with npm, and needs
     Node 22. The adapter uses the login and the settings that the agent has on this machine.
     """
     from threadpost.hub.admin import install as installer
 
-    home = operator_home()
-    package = installer.package_of(agent)
-    if sys.stderr.isatty() and not wants_json():
-        click.echo(display.dim(f"Installing {package}…"), err=True)
-    folder = str(installer.install(agent, home))
-    following = display.dim(f'Start a thread:  threadpost new --provider {agent} "a task"')
-    summary = f"Installed {package} in {display.short_path(folder)}.\n{following}"
-    show({"agent": agent, "package": package, "path": folder}, lambda: summary)
+    home, results = operator_home(), []
+    # All are looked up first, so that a misspelt name installs nothing.
+    for agent, package in {agent: installer.package_of(agent) for agent in agents}.items():
+        if sys.stderr.isatty():
+            progress(display.dim(f"Installing {package}…"))
+        folder = str(installer.install(agent, home))
+        results.append({"agent": agent, "package": package, "path": folder})
+        if not wants_json():
+            click.echo(f"Installed {package} in {display.short_path(folder)}.")
+    following = display.dim(f'Start a thread:  threadpost new --provider {agents[0]} "a task"')
+    show(results if len(agents) > 1 else results[0], lambda: following)
 
 
 _MARKS = {"ok": click.style("✓", "green"), "absent": "-", "fault": click.style("✗", "red")}
@@ -151,6 +154,22 @@ def _examine_hub(home: Home) -> "Finding":
     return Finding("hub", "ok", client.address.url)
 
 
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, threads and pending ids.
+
+    \b
+      eval "$(threadpost completion bash)"    in ~/.bashrc
+      eval "$(threadpost completion zsh)"     in ~/.zshrc, after compinit
+      threadpost completion fish | source     in ~/.config/fish/config.fish
+    """
+    from threadpost.cli.completion_scripts import script
+
+    click.echo(script(shell, context.find_root().command))
+
+
 @command("demo")
 def demo() -> None:
     """Watch a team of scripted agents at work.
@@ -164,4 +183,4 @@ def demo() -> None:
     run.demo()
 
 
-COMMANDS = [demo, install, doctor, status, serve, restart, shutdown]
+COMMANDS = [demo, install, doctor, status, serve, restart, shutdown, completion]

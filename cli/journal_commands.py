@@ -1,12 +1,14 @@
 """Commands that look after the journal."""
 
+import os
 import sys
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from threadpost.cli import display
+from threadpost.cli import completion, display
 from threadpost.cli.client import Json
 from threadpost.cli.command import command, here, hub, operator_home, show, wants_json
 from threadpost.domain.refusals import Refused
@@ -77,7 +79,7 @@ def _show_restored(file: Path, restored: "Restored") -> None:
 
 
 @command("purge")
-@click.argument("thread", required=False)
+@click.argument("thread", required=False, shell_complete=completion.threads(archived=True))
 @click.option(
     "--older-than",
     "days",
@@ -91,7 +93,8 @@ def purge(thread: str | None, days: float | None, everywhere: bool, yes: bool) -
     """Delete archived threads for good.
 
     Their mail and transcripts are overwritten in the journal. What they sent to other threads
-    stays, and so do their worktrees, their branches and their agents' own histories.
+    stays, and so do their worktrees, their branches and their agents' own histories. Run
+    `threadpost clean` first, since it cannot remove the worktree of a thread that is purged.
 
     \b
       threadpost purge "Old experiment"
@@ -108,9 +111,40 @@ def purge(thread: str | None, days: float | None, everywhere: bool, yes: bool) -
         if wants_json() or not sys.stdin.isatty():
             raise Refused("invalid", f"That would delete {what} for good. Add --yes to do it.")
         click.echo(display.threads(rows))
+        if left := _left_behind(rows):
+            click.echo(f"{left}\n`threadpost clean` can remove these only before the purge.")
         click.confirm(f"Delete {what} for good?", abort=True)
     purged = client.call("purge", threads=[row["threadId"] for row in rows])
-    show(purged, lambda: f"Deleted {counted(len(purged), 'thread')}.")
+    lines = [f"Deleted {counted(len(purged), 'thread')}."]
+    if purged:
+        lines.append(
+            "What they sent to other threads stays, and so do their agents' own histories"
+            " and your backups."
+        )
+        lines.append(_left_behind([row for row in rows if row["threadId"] in purged]))
+    show(purged, lambda: "\n".join(filter(None, lines)))
+
+
+def _left_behind(rows: list[Json]) -> str:
+    """The worktrees and branches that the hub made for these threads, where they still exist."""
+    left, branches = [], cache(_branches)
+    for row in rows:
+        folder, branch = Path(row["workspace"]), f"threadpost/{row['threadId']}"
+        if row["workspaceKind"] != "worktree" or folder.name != row["threadId"]:
+            continue
+        if folder.exists():
+            left.append(f"  the worktree {display.short_path(str(folder))}")
+        if branch in branches(row["project"]):
+            left.append(f"  the branch {branch}")
+    return "\n".join(["These stay, for you to remove with git:", *left]) if left else ""
+
+
+def _branches(project: str) -> set[str]:
+    import subprocess
+
+    listing = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/threadpost"]
+    done = subprocess.run(["git", "--git-dir", project, *listing], capture_output=True)
+    return set(os.fsdecode(done.stdout).split())
 
 
 COMMANDS = [backup, purge]

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import click
@@ -20,6 +21,7 @@ from threadpost.cli.command import json_option, print_json
 from threadpost.cli.display import printable
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
+from threadpost.hub.home import Home
 
 SECTIONS = {
     "Threads": thread_commands.COMMANDS,
@@ -36,7 +38,15 @@ class Sectioned(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section, commands in SECTIONS.items():
             with formatter.section(section):
-                formatter.write_dl([(f"{c.name:<8}", c.get_short_help_str(70)) for c in commands])
+                formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(70)) for c in commands])
+
+
+def _change_folder(_: click.Context, __: click.Parameter, folder: str | None) -> None:
+    if folder is None:
+        return
+    if os.environ.get("THREADPOST_HOME"):  # It may be relative to where the command was typed.
+        os.environ["THREADPOST_HOME"] = str(Home.from_environment().path)
+    os.chdir(folder)
 
 
 @click.group(
@@ -46,6 +56,14 @@ class Sectioned(click.Group):
     invoke_without_command=True,
 )
 @click.version_option(VERSION, message="threadpost %(version)s")
+@click.option(
+    "-C",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="DIR",
+    expose_value=False,
+    callback=_change_folder,
+    help="Run as if started in DIR.",
+)
 @json_option
 @click.pass_context
 def threadpost(context: click.Context) -> None:
@@ -53,7 +71,7 @@ def threadpost(context: click.Context) -> None:
 
     Each conversation is a thread. A message starts or resumes the agent of the thread that it is
     for. Commands act on the project of the current folder, and start the hub if none runs.
-    THREAD is a thread's id or its title.
+    THREAD is a thread's title, its id, or the start of its id.
 
     \b
       threadpost demo                      watch a scripted team; needs no account
@@ -71,8 +89,11 @@ def threadpost(context: click.Context) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Agents write characters that a locale may lack.
+    if "_THREADPOST_COMPLETE" in os.environ:
+        import_module("threadpost.cli.completion_scripts")
+    colour = False if os.environ.get("NO_COLOR") else None
     try:
-        sys.exit(threadpost(prog_name="threadpost", standalone_mode=False))
+        sys.exit(threadpost(prog_name="threadpost", standalone_mode=False, color=colour))
     except Refused as refusal:
         _fail(refusal, 1)
     except click.UsageError as error:

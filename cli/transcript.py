@@ -21,10 +21,21 @@ def whole(client: Client, thread: str) -> list[Json]:
 
 
 def print_whole(client: Client, row: Json) -> None:
-    entries = whole(client, row["threadId"])
+    entries = _joined(whole(client, row["threadId"]))
     titles = _senders(client, entries)
     lines = [display.entry(entry, row["title"], titles) for entry in entries]
     click.echo("\n".join([_heading(row), *(lines or ["\nNothing has been said yet."])]))
+
+
+def _joined(entries: list[Json]) -> list[Json]:
+    """Long speech is stored in parts, which may divide it in the middle of a word."""
+    runs: list[list[Json]] = []
+    for entry in entries:
+        if entry.get("continues") and runs and runs[-1][0]["role"] == "agent":
+            runs[-1].append(entry)
+        else:
+            runs.append([entry])
+    return [run[0] | {"text": "".join(entry["text"] for entry in run)} for run in runs]
 
 
 def follow(client: Client, row: Json) -> None:
@@ -80,7 +91,7 @@ class _Printer:
                 self._block(entry, before, titles)
 
     def _speech(self, entry: Json, printed: str, titles: dict[str, str]) -> None:
-        if self._last != entry["id"]:
+        if self._last != entry["id"] and not (entry.get("continues") and self._line_is_open):
             self._end_line()
             click.echo(f"\n{display.entry_heading(entry, self._title, titles)}\n  ", nl=False)
         news = display.printable(entry["text"][len(printed) :])
