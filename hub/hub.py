@@ -14,7 +14,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.world import World
 from threadpost.hub.core import Core
 from threadpost.hub.home import Home, Owner
-from threadpost.hub.on_pending import OnPending
+from threadpost.hub.on_pending import AlertByCommand, AlertByFunction, AlertFunction
 from threadpost.persistence import files, schema
 from threadpost.persistence.anchored import AnchoredExecutor
 from threadpost.persistence.executor import Executor, FileExecutor
@@ -38,6 +38,7 @@ async def running(
     *,
     embedded: bool = True,
     on_lost: Callable[[], None] = lambda: None,
+    on_pending: AlertFunction | None = None,
 ) -> AsyncIterator[Core]:
     """Run a hub on a home that is `locked`. ACP agents need an `mcp_url` to call back.
 
@@ -64,7 +65,9 @@ async def running(
             stack.push_async_callback(core.system.close)
             home.claim(Owner(os.getpid(), embedded, has_port=bool(mcp_url)))
             if config.on_pending:
-                core.system.watchers.append(OnPending(config.on_pending, core.system.runtime))
+                core.system.watchers.append(AlertByCommand(config.on_pending, core.system.runtime))
+            if on_pending:
+                core.system.watchers.append(AlertByFunction(on_pending, core.system.runtime))
             await core.start()
         stack.push_async_callback(core.system.stop_agents)
         yield core

@@ -17,6 +17,7 @@ from threadpost.hub import hub
 from threadpost.hub.core import Core
 from threadpost.hub.home import Address, Home
 from threadpost.hub.lock import locked
+from threadpost.hub.on_pending import AlertFunction
 from threadpost.hub.web.api import OperatorApi
 from threadpost.hub.web.console_api import ConsoleApi
 from threadpost.hub.web.console_files import ConsoleFiles
@@ -48,6 +49,7 @@ async def serving(
     providers: dict[str, Provider] | None = None,
     *,
     starter: Starter = "program",
+    on_pending: AlertFunction | None = None,
 ) -> AsyncIterator[Serving]:
     """`port` 0 is any free one, and None the one that this home had last."""
     environments = Environments(home.path, config, None if starter == "command" else os.environ)
@@ -65,6 +67,7 @@ async def serving(
                 environments,
                 embedded=starter == "program",
                 on_lost=closing.set,
+                on_pending=on_pending,
             ) as core:
                 tools = McpEndpoint(core.surface, core.system.credentials)
                 console = ConsoleApi(core, url, ConsoleKeys(home, url), closing)
