@@ -1,1 +1,1 @@
-"""The actors: a supervisor that decides, and an actor for each thread whose agent runs."""
+"""The actors: the supervisor, one for each thread, and one for each run of an agent."""

@@ -1,4 +1,4 @@
-"""A thread actor's reports, on their way to the supervisor: in order, and never dropped."""
+"""The reports of an agent's run, on their way to its thread: in order, and never dropped."""
 
 from collections.abc import Callable
 
@@ -28,6 +28,9 @@ class Outbox:
         self._waiting[report.entry if isinstance(report, Wrote) else object()] = report
         if at_once:
             self._send_waiting()
+
+    def abandon(self) -> None:
+        self._send = lambda _, then: then()
 
     def _send_waiting(self) -> None:
         if self._waiting and not self._under_way:

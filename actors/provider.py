@@ -8,9 +8,8 @@ from typing import Protocol
 from threadpost.domain.decision import Catalog
 from threadpost.domain.effects import RunTurn, Verdict
 from threadpost.domain.envelope import Letter
-from threadpost.domain.records import Permissions, Place
+from threadpost.domain.records import Permissions, Place, PlaceFor
 from threadpost.domain.reports import Fault, Options, Prepared, Ready, TurnEnded, Used
-from threadpost.domain.rules.creation import Site
 
 
 class AgentFault(Exception):
@@ -122,7 +121,7 @@ class Workspaces(Protocol):
     async def locate(self, folder: str) -> Place:
         """The project and workspace that a folder belongs to. May refuse with `invalid`."""
 
-    async def plan_worktree(self, origin: Place) -> Site:
+    async def plan_worktree(self, origin: Place) -> PlaceFor:
         """Fix where a new worktree goes and what it starts from. May refuse with `invalid`."""
 
     async def make(self, place: Place) -> None:

@@ -1,5 +1,9 @@
 """pykka actors on one asyncio loop. This is the only module that uses pykka's private hooks.
 
+The runtime works in steps. A step takes one message from outside, and then all that the actors
+`tell` each other because of it, until their inboxes are empty. So a call and its consequences
+can be committed together, and a race has one winner.
+
 A handler never blocks or awaits: slow work is a task, whose result comes back as a message.
 pykka's own loop is not used, because it blocks, keeps an actor alive that raised under `ask`,
 and can call the global `stop_all`.
@@ -11,21 +15,32 @@ import sys
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Coroutine
-from functools import partial
 from typing import Any, TypeVar
 
 import pykka
-from pykka._envelope import Envelope as Envelope
-from pykka.messages import ProxyCall, ProxyGetAttr, ProxySetAttr, _ActorStop
+from pykka._envelope import Envelope
+from pykka.messages import _ActorStop
 
 from threadpost.domain.refusals import Refused
 
 T = TypeVar("T")
+Ref = pykka.ActorRef[Any]
 
-_MESSAGES_PER_DRAIN = 64  # Then the other actors, and the sockets, have their go.
-_PYKKAS_MESSAGES = frozenset({_ActorStop, ProxyCall, ProxyGetAttr, ProxySetAttr})
+_STEPS_AT_ONCE = 64  # Then the sockets have their go.
 
 log = logging.getLogger(__name__)
+
+
+class HubFailure(Refused):
+    """An actor raised in the step of this call."""
+
+    def __init__(self) -> None:
+        detail = "The hub failed on this call, and nothing changed. Its log has the cause."
+        super().__init__("unavailable", detail)
+
+
+def stopping() -> Refused:
+    return Refused("unavailable", "The hub is stopping. Try again in a moment.")
 
 
 class Reply(pykka.Future[T], ABC):
@@ -46,8 +61,7 @@ class AwaitedReply(Reply[T]):
     """Await `result`. A caller that has left is no error."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        """Pass the loop where it is at hand: before Python 3.12, finding it is a system call."""
-        self.result: asyncio.Future[Any] = asyncio.Future(loop=loop or asyncio.get_running_loop())
+        self.result: asyncio.Future[Any] = asyncio.Future(loop=loop)
 
     def get(self, *, timeout: float | None = None) -> T:
         if not self.result.done():
@@ -64,15 +78,27 @@ class AwaitedReply(Reply[T]):
             self.result.set_exception(error)
 
 
+def answer(reply: Reply[Any] | None, value: object, refusal: Refused | None) -> None:
+    if reply and refusal:
+        reply.fail(refusal)
+    elif reply:
+        reply.set(value)
+
+
 class Runtime:
     """All the tasks, timers and actors of one hub, so that they can end together."""
 
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.halted = False
+        self.end_step = answer
         # Dicts keep their order, which a repeatable simulation needs.
         self.actors: dict[LoopActor, None] = {}
         self._tasks: dict[asyncio.Task[Any], Callable[[asyncio.Task[Any]], None] | None] = {}
+        self._outside: deque[tuple[LoopActor, object, Any]] = deque()
+        self._inside: deque[tuple[LoopActor, object]] = deque()
+        self._reply: Reply[Any] | None = None
+        self._in_step = self._paused = self._awake = False
 
     def spawn(
         self,
@@ -89,13 +115,51 @@ class Runtime:
     def later(self, seconds: float, action: Callable[[], object]) -> asyncio.TimerHandle:
         return self.loop.call_later(seconds, lambda: self.halted or action())
 
+    def ask(self, ref: Ref, message: object) -> asyncio.Future[Any]:
+        reply: AwaitedReply[Any] = AwaitedReply(self.loop)
+        self.send(ref, message, reply)
+        return reply.result
+
+    def send(
+        self, ref: Ref, message: object, reply: Reply[Any] | None, *, at_once: bool = False
+    ) -> None:
+        """pykka's `ask`, with a reply of the caller's. `at_once` goes before all that waits."""
+        inbox: Any = ref.actor_inbox
+        if at_once and not (self._paused or self.halted):
+            self._step(inbox.actor, message, reply)
+        else:
+            self.post(inbox.actor, message, reply)
+
+    def post(self, actor: "LoopActor", message: object, reply: Reply[Any] | None) -> None:
+        if self._in_step and reply is None:
+            self._inside.append((actor, message))
+        elif self.halted:
+            answer(reply, None, stopping())
+        else:
+            self._outside.append((actor, message, reply))
+            self._wake()
+
+    def take_reply(self) -> Reply[Any]:
+        """Answer the present step later, in place of with a handler's return value."""
+        reply, self._reply = self._reply, None
+        assert reply
+        return reply
+
+    def pause(self, paused: bool) -> None:
+        self._paused = paused
+        self._wake()
+
+    def refuse_calls(self, refusal: Refused) -> None:
+        waiting, self._outside = self._outside, deque(it for it in self._outside if not it[2])
+        for _, _, reply in waiting:
+            answer(reply, None, refusal)
+
     def halt(self) -> list[asyncio.Task[Any]]:
         """Stop everything where it stands. Returns the tasks, which are cancelled."""
-        self.halted = True
+        self.halted = self._paused = True
         for actor in list(self.actors):
-            for envelope in actor.discard():
-                if isinstance(envelope.reply_to, Reply):
-                    envelope.reply_to.fail(stopping())
+            actor.discard()
+        self.refuse_calls(stopping())
         tasks = list(self._tasks)
         for task in tasks:
             task.cancel()
@@ -105,67 +169,81 @@ class Runtime:
         if on_done := self._tasks.pop(task):
             on_done(task)
 
+    def _wake(self) -> None:
+        if not self._awake:
+            self._awake = True
+            self.loop.call_soon(self._work)
 
-def stopping() -> Refused:
-    return Refused("unavailable", "The hub is stopping. Try again in a moment.")
+    def _work(self) -> None:
+        left = _STEPS_AT_ONCE
+        try:
+            while left and self._outside and not (self._paused or self.halted):
+                left -= 1
+                self._step(*self._outside.popleft())
+        finally:
+            self._awake = False
+            if self._outside and not (self._paused or self.halted):
+                self._wake()
+
+    def _step(self, actor: "LoopActor", message: object, reply: Reply[Any] | None) -> None:
+        """The first handler that returns a value gives the answer. A `Refused` is one too."""
+        self._reply, self._in_step, inside = reply, True, self._inside
+        value, refusal, failure = None, None, None
+        try:
+            while True:
+                if not actor.alive and (successor := actor.successor()):
+                    inbox: Any = successor.actor_inbox
+                    actor = inbox.actor
+                if type(message) is _ActorStop:
+                    actor.discard()
+                elif actor.alive and (returned := actor.on_receive(message)) is not None:
+                    value = returned if value is None else value
+                if not inside:
+                    break
+                actor, message = inside.popleft()
+        except Refused as refused:
+            refusal = refused
+        except Exception:
+            log.exception("%s failed", type(actor).__name__)
+            refusal, failure = HubFailure(), sys.exc_info()
+        inside.clear()
+        self._in_step = False
+        self.end_step(self._reply, value, refusal)
+        if failure:
+            actor.discard()
+            actor.on_failure(*failure)
 
 
 class _Inbox:
-    wake: Callable[[], object]
+    """An actor's way into the runtime's queues."""
 
-    def __init__(self) -> None:
-        self.envelopes: deque[Envelope[Any]] = deque()
-        self.asleep = False  # Its actor has started, and no drain is due.
+    actor: "LoopActor"
 
     def put(self, envelope: Envelope[Any], /) -> None:
-        self.envelopes.append(envelope)
-        if self.asleep:
-            self.asleep = False
-            self.wake()
-
-    def get(self) -> Envelope[Any]:
-        return self.envelopes.popleft()
-
-    def empty(self) -> bool:
-        return not self.envelopes
+        reply: Any = envelope.reply_to
+        self.actor.runtime.post(self.actor, envelope.message, reply)
 
 
 class LoopActor(pykka.Actor):
-    """An actor that raises is stopped, and `on_failure` is called, under `ask` too.
-
-    A `Refused` under `ask` is an answer, not a failure.
-    """
-
-    actor_inbox: _Inbox
+    """An actor that raises is stopped, and `on_failure` is called, under `ask` too."""
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__()
         self.runtime = runtime
-        self._reply: Any = None
+        self.alive = True
 
-    def take_reply(self) -> Reply[Any]:
-        """Answer the present `ask` later, in place of with the handler's return value."""
-        reply: Reply[Any] = self._reply
-        self._reply = None
-        return reply
+    def successor(self) -> Ref | None:
+        """Who takes the messages that were on their way when this actor stopped."""
+        return None
 
-    def discard(self) -> list[Envelope[Any]]:
-        """Stop at once, without `on_stop`. Returns the messages that it has not handled."""
+    def discard(self) -> None:
         pykka.ActorRegistry.unregister(self.actor_ref)
         self.actor_stopped.set()
+        self.alive = False
         self.runtime.actors.pop(self, None)
-        unhandled = list(self.actor_inbox.envelopes)
-        self.actor_inbox.envelopes.clear()
-        return unhandled
-
-    @classmethod
-    def behind(cls, ref: pykka.ActorRef[Any]) -> "LoopActor":
-        actor: LoopActor | None = ref._actor_weakref()
-        assert actor
-        return actor
 
     @staticmethod
-    def _create_actor_inbox() -> _Inbox:
+    def _create_actor_inbox() -> Any:
         return _Inbox()
 
     @staticmethod
@@ -173,50 +251,10 @@ class LoopActor(pykka.Actor):
         return AwaitedReply()
 
     def _start_actor_loop(self) -> None:
-        self.runtime.actors[self] = None
-        self.actor_inbox.wake = partial(self.runtime.loop.call_soon, self._drain)
-        self.runtime.loop.call_soon(self._drain, True)
-
-    def _stop(self) -> None:
-        self.runtime.actors.pop(self, None)
-        super()._stop()
-
-    def _drain(self, starting: bool = False) -> None:
-        inbox, stopped, left = self.actor_inbox, self.actor_stopped, _MESSAGES_PER_DRAIN
-        try:
-            if starting and not stopped.is_set():
-                self.on_start()
-            while inbox.envelopes and left and not stopped.is_set():
-                left -= 1
-                self._handle(inbox.envelopes.popleft())
-        except Exception:
-            self._fail()
-        if not inbox.envelopes:
-            inbox.asleep = True
-        elif not stopped.is_set():
-            inbox.wake()
-
-    def _handle(self, envelope: Envelope[Any]) -> None:
-        message, self._reply = envelope.message, envelope.reply_to
-        try:
-            if type(message) in _PYKKAS_MESSAGES:
-                answer = self._handle_receive(message)
-            else:
-                answer = self.on_receive(message)
-        except Refused as refusal:
-            if self._reply is None:
-                raise
-            self.take_reply().fail(refusal)
+        inbox: Any = self.actor_inbox
+        inbox.actor = self
+        if not self.runtime.halted:
+            self.runtime.actors[self] = None
+            self.on_start()
         else:
-            if self._reply is not None:
-                self.take_reply().set(answer)
-
-    def _fail(self) -> None:
-        log.exception("%s failed", type(self).__name__)
-        pykka.ActorRegistry.unregister(self.actor_ref)
-        self.actor_stopped.set()
-        self.runtime.actors.pop(self, None)
-        if self._reply is not None:
-            detail = "The hub failed on this call, and nothing changed. Its log has the cause."
-            self.take_reply().fail(Refused("unavailable", detail))
-        self.on_failure(*sys.exc_info())
+            self.discard()

@@ -4,30 +4,29 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
-import pykka
-
-from threadpost.actors.agent_run import AgentRun, Surroundings
+from threadpost.actors.agent_run import Surroundings
 from threadpost.actors.credentials import Credentials
-from threadpost.actors.history import History
-from threadpost.actors.keeper import Keeper
-from threadpost.actors.outbox import Outbox
+from threadpost.actors.deciding import Directory, Look
+from threadpost.actors.ledger import Ledger
 from threadpost.actors.provider import Providers, Workspaces
-from threadpost.actors.runtime import Runtime
-from threadpost.actors.supervisor import Command, Supervisor
+from threadpost.actors.runs import Runs
+from threadpost.actors.runtime import AwaitedReply, Ref, Runtime
+from threadpost.domain import views
 from threadpost.domain.config import Config
-from threadpost.domain.decision import Change, Decision, Setting
-from threadpost.domain.effects import Effect, Rest, SetToken, StartAgent
+from threadpost.domain.decision import Change, Setting
+from threadpost.domain.effects import SetToken
+from threadpost.domain.history import Query
+from threadpost.domain.messages import Call
+from threadpost.domain.phases import IN_TURN
 from threadpost.domain.refusals import Refused
-from threadpost.domain.reports import Report
-from threadpost.domain.rules import progress, winding_down
-from threadpost.domain.views import Json
+from threadpost.domain.results import Row
+from threadpost.domain.state import State
+from threadpost.domain.supervisor import lookup, operator, supervision
 from threadpost.domain.world import World
 from threadpost.persistence import queries
 from threadpost.persistence.executor import Executor
-from threadpost.persistence.journal import Journal
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -53,33 +52,50 @@ class ActorSystem:
         self.world = world
         self.runtime = Runtime()
         self.credentials = Credentials()
-        self.supervisor = Keeper(self.runtime, self._start_supervisor)
-        self._journal = Journal(executor, on_failure=self.supervisor.restart)
-        self.history = History(self._journal)
+        self.providers = providers
         self.watchers: list[Watcher] = []  # Each gets every change, once it is on disk.
         self._setting = Setting(config, world, providers)
-        self._around = Surroundings(self.runtime, self._setting, providers, workspaces)
-        self._threads: dict[str, pykka.ActorRef[AgentRun]] = {}
-        self._rests: dict[str, asyncio.TimerHandle] = {}
-        self._no_runs = asyncio.Event()
+        self._ledger = Ledger(self.runtime, self._setting, executor, self._act, self._take_up)
+        self._directory = Directory(self.runtime, self._ledger)
+        around = Surroundings(self.runtime, self._setting, providers, workspaces)
+        self._runs = Runs(around, self._directory, self.credentials)
+        self._started: AwaitedReply[None] | None = None
+        self.read = self._ledger.journal.read
+
+    @property
+    def supervisor(self) -> Ref:
+        return self._directory.find(None)
 
     async def start(self) -> None:
         """Take up the work that the journal shows."""
-        self._no_runs.set()
-        await self.supervisor.start()
-        await self.decide(progress.recover)
+        started = self._started = AwaitedReply()
+        await self._ledger.load()
+        await started.result
 
-    def decide(
-        self, rule: Callable[Concatenate[Decision, P], T], *args: P.args, **_: P.kwargs
+    def ask(self, message: Call[T]) -> asyncio.Future[T]:
+        """The answer comes once all that the message has caused is on disk."""
+        return self.runtime.ask(self.supervisor, message)
+
+    def ask_thread(self, thread: str, message: Call[T]) -> asyncio.Future[T]:
+        return self.ask(operator.ToThread(lookup.Name(thread), message))
+
+    def look(
+        self, view: Callable[Concatenate[State, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
-        """Have the supervisor run a rule. The answer comes once its changes are on disk."""
-        return self.supervisor.ask(Command(rule, args))
+        return self.runtime.ask(self.supervisor, Look(lambda state: view(state, *args, **kwargs)))
 
-    async def with_branches(self, rows: list[Json]) -> list[Json]:
-        workspaces = dict.fromkeys(r["workspace"] for r in rows if r["workspaceKind"] != "folder")
+    def recall(self, query: Query[T]) -> asyncio.Future[T]:
+        """This checks no one's right to anything: ask the supervisor first."""
+        return self.read(queries.run, query)
+
+    async def rows(self, threads: list[str]) -> list[Row]:
+        return await self.with_branches(await self.look(views.rows, threads))
+
+    async def with_branches(self, rows: list[Row]) -> list[Row]:
+        workspaces = dict.fromkeys(row.workspace for row in rows if row.workspace_kind != "folder")
         branches = {path: await self.workspaces.branch(path) for path in workspaces}
         for row in rows:
-            row["branch"] = branches.get(row["workspace"])
+            row.branch = branches.get(row.workspace)
         return rows
 
     async def let_turns_end(self) -> None:
@@ -87,7 +103,7 @@ class ActorSystem:
         log.info("Winding down")
         self._setting.paused = True
         with self.watching() as changed:
-            while await self.decide(winding_down.turns_at_work):
+            while await self.look(_has_turns_at_work):
                 await changed.wait()
                 changed.clear()
 
@@ -111,71 +127,35 @@ class ActorSystem:
         self._setting.paused = True
         try:
             async with asyncio.timeout(_STOP_SECONDS):
-                await self.decide(winding_down.stop_agents)
-                await self._no_runs.wait()
+                await self.ask(supervision.StopAgents())
+                await self._runs.none_left.wait()
         except (TimeoutError, Refused) as error:
             log.error("The agents' stop could not be recorded: %r", error)
 
     async def close(self) -> None:
         await asyncio.gather(*self.runtime.halt(), return_exceptions=True)
-        await self._journal.close()
+        await self._ledger.journal.close()
 
     def crash(self) -> None:
         """Drop everything that is not committed, as the death of the process would."""
         self.runtime.halt()
-        self._journal.abandon()
+        self._ledger.journal.abandon()
 
-    async def _start_supervisor(self) -> pykka.ActorRef[Supervisor]:
-        state = await self._journal.read(queries.load_state)
-        for thread in state.threads.values():
-            if thread.pulls:
-                self.credentials.set(SetToken(thread.id, thread.token_hash, thread.pulls))
-        return Supervisor.start(
-            self.runtime, state, self._setting, self._journal, self._act, self.supervisor.restart
-        )
+    def _take_up(self, state: State) -> None:
+        if started := self._started:
+            self._started = None
+            for thread in state.threads.values():
+                if thread.pulls:
+                    self.credentials.set(SetToken(thread.id, thread.token_hash, thread.pulls))
+        self.runtime.send(self.supervisor, supervision.TakeUp(bool(started)), started, at_once=True)
 
     def _act(self, change: Change) -> None:
-        if self.runtime.halted:
-            return
         for effect in change.effects:
-            self._carry_out(effect)
+            self._runs.carry_out(effect)
         for watcher in tuple(self.watchers):
             watcher(change)
 
-    def _carry_out(self, effect: Effect) -> None:
-        match effect:
-            case SetToken():
-                self.credentials.set(effect)
-            case StartAgent():
-                self._start_thread_actor(effect)
-            case Rest():
-                if earlier := self._rests.get(effect.thread):
-                    earlier.cancel()
-                wake = partial(self._end_rest, effect.thread)
-                self._rests[effect.thread] = self.runtime.later(effect.seconds, wake)
-            case _:
-                # An actor that has just ended still reports so, and the rules take it from there.
-                actor = self._threads.get(effect.thread)
-                if actor and actor.is_alive():
-                    actor.tell(effect)
 
-    def _end_rest(self, thread: str) -> None:
-        del self._rests[thread]
-        self.supervisor.insist(Command(progress.rested, (thread,)))
-
-    def _start_thread_actor(self, start: StartAgent) -> None:
-        def report(reports: list[Report], then: Callable[[], None]) -> None:
-            self.supervisor.insist(Command(progress.take_reports, (start.thread, reports)), then)
-
-        def on_stopped() -> None:
-            if self._threads.get(start.thread) is actor:
-                del self._threads[start.thread]
-            if not self._threads:
-                self._no_runs.set()
-
-        credential = self.credentials.find(start.token)
-        assert credential
-        outbox = Outbox(self.runtime, report, on_stopped)
-        actor = AgentRun.start(self._around, start, credential.contacted, outbox)
-        self._threads[start.thread] = actor
-        self._no_runs.clear()
+def _has_turns_at_work(state: State) -> bool:
+    """A turn that waits for the operator or for a model may never end."""
+    return any(t.phase in IN_TURN and not (t.blocked or t.asks) for t in state.threads.values())

@@ -1,20 +1,25 @@
-"""One decision: a rule reads the state, changes it through here, and so lists what it changed.
+"""One decision: all that follows from one outside message, as the actors pass it on.
 
-A rule makes every check before its first change, which is why a refusal changes nothing.
+A rule reads the state, and changes it through here, which lists what is to be committed. Every
+check comes before the first change, which is why a refusal changes nothing.
 """
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
 
 from threadpost.domain import ids
 from threadpost.domain.config import Config
 from threadpost.domain.effects import Effect, SetToken
 from threadpost.domain.envelope import Letter, seal
+from threadpost.domain.history import Query, Unread
 from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.phases import TABLE, Event
 from threadpost.domain.records import Entry, Pending, PendingKind, Request, Role, Thread
 from threadpost.domain.state import Project, State
 from threadpost.domain.text import one_line
 from threadpost.domain.world import World
+
+T = TypeVar("T")
 
 _SUMMARY_CHARS = 300
 
@@ -22,7 +27,7 @@ _SUMMARY_CHARS = 300
 class Catalog(Protocol):
     """What the rules need to know about providers."""
 
-    def check(self, provider: str, model: str | None = None) -> None:
+    def check(self, provider: str, model: str | None = None, project: str | None = None) -> None:
         """Raises the refusal `invalid` where it is unknown, not installed, or lacks the model."""
 
     def installed(self) -> list[str]: ...
@@ -38,12 +43,13 @@ class Catalog(Protocol):
 
 @dataclass(slots=True)
 class Setting:
-    """What outlives a supervisor and is not in the journal."""
+    """What the rules go by, and is not in the journal."""
 
     config: Config
     world: World
     catalog: Catalog
     paused: bool = False  # The hub is winding down, and starts no turn.
+    failures: dict[str, list[float]] = field(default_factory=dict)  # Of each thread's actor.
 
 
 class Change:
@@ -64,14 +70,30 @@ class Change:
 
 
 class Decision:
-    __slots__ = ("change", "limits", "now", "setting", "state")
+    __slots__ = ("change", "limits", "now", "outgoing", "owner", "recalled", "setting", "state")
 
-    def __init__(self, state: State, setting: Setting) -> None:
+    def __init__(self, state: State, setting: Setting, recalled: dict[Query[Any], Any]) -> None:
         self.state = state
         self.setting = setting
         self.limits = setting.config.limits
         self.now = setting.world.now()
+        self.recalled = recalled
         self.change = Change()
+        self.owner: Thread | None = None  # The thread whose actor decides, or else the supervisor.
+        self.outgoing: list[tuple[str | None, object]] = []
+
+    def tell(self, thread_id: str, message: object) -> None:
+        self.outgoing.append((thread_id, message))
+
+    def tell_supervisor(self, message: object) -> None:
+        self.outgoing.append((None, message))
+
+    def recall(self, query: Query[T]) -> T:
+        """Like a check, this must come before the first change."""
+        if query not in self.recalled:
+            raise Unread(query)
+        result: T = self.recalled[query]
+        return result
 
     def new_id(self, prefix: str, chars: int) -> str:
         return self.setting.world.new_id(prefix, chars)
@@ -79,8 +101,18 @@ class Decision:
     def then(self, effect: Effect) -> None:
         self.change.effects.append(effect)
 
+    # For a thread's actor
+
     def save(self, thread: Thread) -> None:
+        assert thread is self.owner, "Only a thread's own actor may change it"
         self.change.threads[thread.id] = thread
+
+    def shift(self, thread: Thread, event: Event) -> bool:
+        """Whether the event has a place in the thread's phase, and so has led to the next."""
+        if phase := TABLE[thread.phase].get(event):
+            thread.phase = phase
+            self.save(thread)
+        return phase is not None
 
     def touch(self, thread: Thread) -> None:
         """Save it as the most recently updated thread."""
@@ -88,11 +120,6 @@ class Decision:
         thread.rank = self.state.last_rank + 1
         self.state.file(thread)
         self.save(thread)
-
-    def count_unattended(self, project: Project, count: int) -> None:
-        if project.unattended != count:
-            project.unattended = count
-            self.change.projects.append(project)
 
     def accept(self, thread: Thread, message: Message) -> None:
         thread.sequence, self.state.last_number = message.sequence, message.number
@@ -120,12 +147,12 @@ class Decision:
         self.change.entries.append(entry)
 
     def open(
-        self, thread: Thread, kind: PendingKind, summary: str, detail: str = "", question: int = 0
+        self, thread: Thread, kind: PendingKind, summary: str, detail: str = "", request: int = 0
     ) -> None:
         while (pending_id := self.new_id("ask", ids.PENDING_ID_CHARS)) in self.state.pending:
             pass
         summary = one_line(summary, _SUMMARY_CHARS)
-        pending = Pending(pending_id, kind, thread.id, summary, detail, self.now, question)
+        pending = Pending(pending_id, kind, thread.id, summary, detail, self.now, request)
         self.state.add_pending(pending)
         self.change.opened.append(pending)
         self.touch(thread)
@@ -142,15 +169,6 @@ class Decision:
             self.close(pending)
         return closed
 
-    def grant(self, reader: Thread, thread: Thread, granted: bool) -> None:
-        (reader.grants.add if granted else reader.grants.discard)(thread.id)
-        self.change.grants.append((reader.id, thread.id, granted))
-
-    def purge(self, thread: Thread) -> None:
-        del self.state.threads[thread.id], self.state.projects[thread.project].inactive[thread.id]
-        self.then(SetToken(thread.id, None, thread.pulls))
-        self.change.purged.append(thread.id)
-
     def new_token(self, thread: Thread) -> str:
         token = self.new_id("tpt", ids.TOKEN_CHARS)
         self.set_token(thread, ids.hash_token(token))
@@ -160,3 +178,29 @@ class Decision:
         thread.token_hash = token_hash
         self.then(SetToken(thread.id, token_hash, thread.pulls))
         self.save(thread)
+
+    # For the supervisor
+
+    def add(self, thread: Thread) -> None:
+        thread.updated_at, thread.rank = self.now, self.state.last_rank + 1
+        self.state.file(thread)
+        self.change.threads[thread.id] = thread
+
+    def count_unattended(self, project: Project, count: int) -> None:
+        assert self.owner is None
+        if project.unattended != count:
+            project.unattended = count
+            self.change.projects.append(project)
+
+    def grant(self, reader: str, thread: str, granted: bool) -> None:
+        assert self.owner is None
+        readable = self.state.grants.setdefault(reader, set())
+        (readable.add if granted else readable.discard)(thread)
+        self.change.grants.append((reader, thread, granted))
+
+    def purge(self, thread: Thread) -> None:
+        del self.state.threads[thread.id], self.state.projects[thread.project].inactive[thread.id]
+        for readable in self.state.grants.values():
+            readable.discard(thread.id)
+        self.then(SetToken(thread.id, None, thread.pulls))
+        self.change.purged.append(thread.id)

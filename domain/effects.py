@@ -60,6 +60,13 @@ class StopAgent:
 
 
 @dataclass(frozen=True, slots=True)
+class AbandonAgent:
+    """Stop it, and hear no more of it."""
+
+    thread: str
+
+
+@dataclass(frozen=True, slots=True)
 class Rest:
     """Try the thread again after this long."""
 
@@ -74,4 +81,15 @@ class SetToken:
     pulls: bool
 
 
-Effect = StartAgent | RunTurn | Steer | CancelTurn | Answer | LetGoOn | StopAgent | Rest | SetToken
+Effect = (
+    StartAgent
+    | RunTurn
+    | Steer
+    | CancelTurn
+    | Answer
+    | LetGoOn
+    | StopAgent
+    | AbandonAgent
+    | Rest
+    | SetToken
+)

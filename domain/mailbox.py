@@ -62,6 +62,10 @@ class Mailbox:
             self._unsorted = tuple(other for other in self._unsorted if other != state)
         return self._by_state[state].values()
 
+    def oldest_waking(self) -> int:
+        """Its number."""
+        return next(message.number for message in self.view("queued") if message.wake)
+
     def add(self, message: Message) -> None:
         shelf = self._by_state.get(message.state)
         if shelf is None:

@@ -1,18 +1,19 @@
 """The records that the journal stores. A field that `__init__` takes is a column."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from threadpost.domain.mailbox import Mailbox
+from threadpost.domain.phases import WITH_AGENT, Phase
 
 EXTERNAL = "external"
 
 Permissions = Literal["ask", "workspace", "allow"]
 WorkspaceKind = Literal["checkout", "worktree", "folder"]
 Life = Literal["proposed", "declined", "active", "archived"]
-Phase = Literal["off", "starting", "ready", "turn", "stopping"]
 Activity = Literal["idle", "working", "asking"]
-Hold = Literal["stop", "chatter_hops", "unattended_messages"]
+Hold = Literal["stop", "chatter_hops", "unattended_messages", "failing"]
 TurnEnd = Literal["completed", "cancelled", "refused", "cut_short", "interrupted", "failed"]
 Role = Literal["operator", "thread", "hub", "agent", "tool"]
 PendingKind = Literal["permission", "proposal", "held"]
@@ -28,6 +29,10 @@ class Place:
     base_commit: str | None = None
 
 
+# Where a new thread will work, given its id: a new worktree is named after it.
+PlaceFor = Callable[[str], Place]
+
+
 @dataclass(frozen=True, slots=True)
 class Pending:
     """Something that waits for the operator."""
@@ -38,7 +43,7 @@ class Pending:
     summary: str
     detail: str
     created_at: float
-    question: int = 0  # For a permission: the number that the agent's run gave it.
+    request: int = 0  # For a permission: the number that the agent's run gave it.
 
 
 @dataclass(slots=True, eq=False)
@@ -63,18 +68,14 @@ class Thread:
     conversation: str | None = None
     last_turn: TurnEnd | None = None
 
-    # The agent's run is stored too, so that a restarted supervisor carries on with it.
+    # The agent's run is stored too, so that a state that is read again carries on with it.
     phase: Phase = "off"
-    in_slot: bool = False  # It counts against `limits.agents`.
     can_steer: bool = False
-    steering: Literal["closed", "open", "offered"] = "closed"
-    cancelling: bool = False
     lacks_tools: bool = False
 
     blocked: str | None = None
     blocked_at_start: bool = False
     setbacks: int = 0  # Failures in a row, which lengthen the next rest.
-    resting: bool = False
 
     hops: int = 0  # The length of the tool-less chain that its next message would end.
     worked: bool = False  # It has used a tool that is not ours since it last wrote to anyone.
@@ -83,13 +84,11 @@ class Thread:
     terminal: Literal["own", "borrowed"] | None = None
     terminal_process: str | None = None  # Set while the terminal is open.
     subfolder: str | None = None  # Where it was opened: agents file conversations by folder.
-    activity: Activity | None = None  # None until a hook has told.
-    deaf: str | None = None  # Why it cannot be woken.
-    heard: int = 0  # The number of the terminal's last report.
+    unwakeable: str | None = None  # Why it cannot be woken.
+    last_report: int = 0  # Its number.
 
     mailbox: Mailbox = field(init=False, default_factory=Mailbox)
     pending: dict[str, Pending] = field(init=False, default_factory=dict)
-    grants: set[str] = field(init=False, default_factory=set)
 
     @property
     def name(self) -> str:
@@ -99,6 +98,15 @@ class Thread:
     def pulls(self) -> bool:
         """Whether it takes its mail with `thread_inbox`, in place of turns that the hub runs."""
         return self.terminal is not None or self.provider == EXTERNAL
+
+    @property
+    def has_agent(self) -> bool:
+        return self.phase in WITH_AGENT
+
+    @property
+    def asks(self) -> bool:
+        """Whether its agent waits for the operator's answer."""
+        return any(pending.request for pending in self.pending.values())
 
     @property
     def place(self) -> Place:

@@ -1,8 +1,13 @@
-"""The present: every thread, and all work that is still open."""
+"""The present: every thread, and all work that is still open.
+
+Any actor may read it. A thread's record and mailbox are changed only by that thread's actor, and
+the projects, slots and grants only by the supervisor.
+"""
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
+from threadpost.domain.ids import mentions
 from threadpost.domain.records import Pending, Thread
 
 
@@ -24,6 +29,7 @@ class State:
         self.slots: dict[str, Thread] = {}  # Threads whose agent counts against `limits.agents`.
         self.in_line: dict[str, int] = {}  # Threads that need a slot, with their oldest message.
         self.terminals: dict[str, Thread] = {}  # Threads whose terminal is open.
+        self.grants: dict[str, set[str]] = {}  # The threads that each reader may read.
         self.last_number = 0
         self.last_rank = 0
 
@@ -43,10 +49,15 @@ class State:
             project.inactive.pop(thread.id, None)
             (project.active if thread.life == "active" else project.inactive)[thread.id] = thread
         self.last_rank = thread.rank
-        if thread.in_slot:
-            self.slots[thread.id] = thread
         if thread.terminal_process:
             self.terminals[thread.id] = thread
+        elif self.terminals:
+            self.terminals.pop(thread.id, None)
+
+    def mentioned(self, reader: Thread, text: str) -> list[str]:
+        """The siblings that the operator lets it read by writing this to it."""
+        siblings = self.projects[reader.project].active
+        return [it for it in dict.fromkeys(mentions(text)) if it in siblings and it != reader.id]
 
     def terminal_showing(self, thread: Thread) -> Thread | None:
         """The thread whose open terminal has this one's conversation."""

@@ -2,12 +2,25 @@
 
 import re
 
+from threadpost.domain.refusals import Refused
+
 TITLE_CHARS = 80
 OPERATOR_MESSAGE_CHARS = 200_000
 PAGE_BYTES = 18_000  # Of a tool's result as JSON. The agents cut or drop one that is much longer.
 
 # Control characters, line breaks of every kind, and marks that reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def check_message(text: str, limit_chars: int) -> None:
+    if not text or text.isspace():
+        raise Refused("blank", "The message is empty. Say what the recipient should know or do.")
+    if len(text) > limit_chars:
+        raise Refused(
+            "oversized",
+            f"The message has {len(text):,} characters, and the limit is {limit_chars:,}."
+            " Put long content in a file, and send its path.",
+        )
 
 
 def one_line(text: str, chars: int = TITLE_CHARS) -> str:

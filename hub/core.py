@@ -1,10 +1,9 @@
-"""A hub without its server: the actors, the tools and the operator, over whatever is passed in."""
+"""A hub without its server: the actors and the tools, over whatever is passed in."""
 
 from threadpost.actors.provider import Providers, Workspaces
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.config import Config
 from threadpost.domain.world import World
-from threadpost.hub.operator import Operator
 from threadpost.mcp_surface.surface import Surface
 from threadpost.persistence.executor import Executor
 
@@ -20,8 +19,6 @@ class Core:
     ) -> None:
         self.system = ActorSystem(config, providers, workspaces, executor, world)
         self.surface = Surface(self.system)
-        self.operator = Operator(self.system)
 
     async def start(self) -> None:
-        await self.surface.start()
         await self.system.start()

@@ -1,228 +1,293 @@
 """Everything that the operator can do. The CLI, the console and the test kit all come here."""
 
-from collections.abc import Awaitable
-from typing import Literal
+import builtins
+from collections.abc import Callable
+from typing import Literal, TypeVar
 
-from threadpost.actors.history import PAGE_CHARS, Cursor
 from threadpost.actors.provider import AgentFault
 from threadpost.actors.system import ActorSystem
-from threadpost.domain import views
+from threadpost.domain import results, transcripts, views
+from threadpost.domain.history import TranscriptParts
+from threadpost.domain.ids import normal_id
+from threadpost.domain.messages import Call
 from threadpost.domain.records import Permissions
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules import creation, purging
-from threadpost.domain.rules import operator as rules
-from threadpost.domain.rules.lookup import Ref
-from threadpost.domain.views import Json
+from threadpost.domain.results import Mail, MailPage, Pending, Row
+from threadpost.domain.supervisor import creation, lookup
+from threadpost.domain.supervisor import operator as rules
+from threadpost.domain.thread import commands
+from threadpost.domain.transcripts import END
+from threadpost.domain.validation import Name, Text
+from threadpost.hub.commands import Folder, Item, Target, command
+from threadpost.persistence import queries
+from threadpost.providers.functions.blocking import Blocking
 from threadpost.terminals.exits import close_if_exited
 
+T = TypeVar("T")
+List = builtins.list  # `Operator.list` hides it.
+
 PAGE_ITEMS = 1000
-_END = 2**62
 
 
 class Operator:
-    """`thread` is an id, or a title within the project of `folder`. Results are JSON values."""
+    """A thread is named by its handle, row or id, or by its title in the operator's project."""
 
-    def __init__(self, system: ActorSystem) -> None:
-        self._system = system
-        self._decide = system.decide
+    def __init__(
+        self, system: Callable[[], ActorSystem], folder_of: Callable[[str | None], str | None]
+    ) -> None:
+        """`folder_of` gives the folder of a `project` argument, or for None the operator's own."""
+        self._find_system = system
+        self._folder_of = folder_of
 
+    @command
     async def new(
         self,
-        folder: str,
-        message: str | None = None,
+        message: Text | None = None,
         *,
-        title: str | None = None,
-        provider: str | None = None,
-        model: str | None = None,
+        title: Text | None = None,
+        provider: Name | None = None,
+        model: Text | None = None,
         worktree: bool = False,
         permissions: Permissions | None = None,
-    ) -> Json:
+        project: Folder | None = None,
+    ) -> Row:
         workspaces = self._system.workspaces
-        origin = await workspaces.locate(folder)
-        site = await workspaces.plan_worktree(origin) if worktree else lambda _: origin
-        wish = creation.Wish(title, provider, model or None)
-        thread = await self._decide(rules.new, site, message, wish, permissions)
+        origin = await workspaces.locate(self._folder(project) or "")
+        place_for = await workspaces.plan_worktree(origin) if worktree else lambda _: origin
+        new = creation.New(place_for, message, title, provider, model or None, permissions)
+        thread = await self._system.ask(new)
         try:
-            await workspaces.make(site(thread))
+            await workspaces.make(place_for(thread))
         except AgentFault as error:
             # The thread exists by now, and the worktree is tried again when its agent starts.
-            return await self._row(thread) | {"reason": f"{error} {error.fault.detail}".strip()}
+            row = await self._row(thread)
+            row.reason = f"{error} {error.fault.detail}".strip()
+            return row
         return await self._row(thread)
 
+    @command
     async def set(
         self,
-        thread: str,
-        folder: str | None = None,
+        thread: Target,
         *,
-        title: str | None = None,
-        model: str | None = None,
+        title: Text | None = None,
+        model: Text | None = None,
         permissions: Permissions | None = None,
         headless: bool = False,
-    ) -> Json:
+    ) -> Row:
         """An empty `model` is the agent's default. `headless` takes over from a closed terminal."""
-        ref = await self._ref(thread, folder)
         if headless:
-            await close_if_exited(self._system, await self._decide(rules.find, ref))
-        changes = title, model, permissions, headless
-        return await self._row(await self._decide(rules.change, ref, *changes))
+            await close_if_exited(self._system, await self._find(thread))
+        changes = commands.Configure(title, model, permissions, headless)
+        return await self._row(await self._ask(thread, changes))
 
-    async def show(self, thread: str, folder: str | None = None) -> Json:
-        return await self._row(await self._find(thread, folder))
+    @command
+    async def show(self, thread: Target) -> Row:
+        return await self._row(await self._find(thread))
 
-    async def list_threads(
-        self, folder: str | None = None, *, archived: bool = False
-    ) -> list[Json]:
-        """The threads of a folder's project, or with no folder those of every project."""
-        project = await self._project(folder) if folder else None
-        return await self._with_branches(self._decide(rules.list_threads, project, archived))
+    @command
+    async def list(
+        self, *, archived: bool = False, all: bool = False, project: Folder | None = None
+    ) -> List[Row]:
+        found = None if all else await self._project(project)
+        return await self._system.with_branches(
+            await self._system.look(views.listed, found, archived)
+        )
 
-    async def rows(self, threads: list[str]) -> list[Json]:
-        return await self._with_branches(self._decide(rules.rows, threads))
+    @command
+    async def rows(self, threads: List[str]) -> List[Row]:
+        return await self._system.rows(threads)
 
-    async def titles(self, threads: list[str]) -> dict[str, str]:
-        return await self._decide(rules.titles, threads)
+    @command
+    async def titles(self, threads: List[str]) -> dict[str, str]:
+        return await self._system.look(
+            lambda state: {it.id: it.name for it in map(state.threads.get, threads) if it}
+        )
 
-    async def send(self, thread: str, message: str, folder: str | None = None) -> Json:
-        return await self._decide(rules.send, await self._ref(thread, folder), message)
+    @command
+    async def send(self, thread: Target, message: Text) -> results.Receipt:
+        return await self._ask(thread, commands.Speak(message))
 
-    async def read(
-        self,
-        thread: str,
-        folder: str | None = None,
-        *,
-        cursor: str | None = None,
-        limit: int = PAGE_ITEMS,
-    ) -> Json:
+    @command
+    async def read(self, thread: Target) -> List[results.Entry]:
+        """The whole transcript, oldest entry first."""
+        pages = [await self.read_page(thread)]
+        while cursor := pages[-1].next_cursor:
+            pages.append(await self.read_page(thread, cursor=cursor))
+        return [entry for page in reversed(pages) for entry in page.entries]
+
+    @command
+    async def read_page(
+        self, thread: Target, *, cursor: str | None = None, limit: int = PAGE_ITEMS
+    ) -> results.Transcript:
         """The latest page of a transcript. `nextCursor` leads to the page before it."""
-        place, limit = Cursor.parse(cursor), _page_items(limit)
-        thread = await self._find(thread, folder)
         # Room for the longest message with every character escaped, so that none is ever split.
-        return await self._system.history.transcript(thread, place, limit, 2 * PAGE_CHARS)
+        page = transcripts.Cursor.parse(cursor), _page_items(limit), 2 * queries.PAGE_CHARS
+        parts = await self._system.recall(TranscriptParts(await self._find(thread), *page))
+        return transcripts.page(parts, *page)
 
+    @command
     async def messages(
-        self, thread: str | None = None, folder: str | None = None, *, after: int = 0
-    ) -> Json:
-        """A page of a thread's or a project's mail, oldest first. `next` is the next `after`."""
-        history, after = self._system.history, _position(after)
-        if thread is not None:
-            thread = await self._find(thread, folder)
-            page = await history.mail_to_thread(thread, after, PAGE_ITEMS)
-        elif folder is not None:
-            page = await history.mail_in_project(await self._project(folder), after, PAGE_ITEMS)
-        else:
-            raise Refused("invalid", "Name a thread or a folder.")
-        result: Json = {"messages": [views.mail(message, message.state) for message in page]}
-        if page:
-            result["next"] = page[-1].number if thread is None else page[-1].sequence
-        return result
+        self, thread: Target | None = None, *, project: Folder | None = None
+    ) -> List[Mail]:
+        """All mail to a thread, or else within a project, oldest first."""
+        pages = [await self.messages_page(thread, project=project)]
+        while after := pages[-1].next:
+            pages.append(await self.messages_page(thread, project=project, after=after))
+        return [mail for page in pages for mail in page.messages]
 
+    @command
+    async def messages_page(
+        self, thread: Target | None = None, *, project: Folder | None = None, after: int = 0
+    ) -> MailPage:
+        """`next` is the next `after`."""
+        read, after = self._system.read, _position(after)
+        if thread is not None:
+            found = await self._find(thread, project)
+            page = await read(queries.mail_to_thread, found, after, PAGE_ITEMS)
+        else:
+            found = _named(await self._project(project))
+            page = await read(queries.mail_in_project, found, after, PAGE_ITEMS)
+        last = (page[-1].number if thread is None else page[-1].sequence) if page else None
+        return MailPage(messages=[*map(views.mail, page)], next=last)
+
+    @command
     async def conversation(
         self,
-        thread: str | None = None,
-        folder: str | None = None,
+        thread: Target | None = None,
         *,
         project: str | None = None,
-        before: int = _END,
+        before: int = END,
         limit: int = PAGE_ITEMS,
-    ) -> Json:
+    ) -> MailPage:
         """The latest mail of a project, or to and from a thread. `next` is the next `before`."""
-        if thread is not None:
-            (row,) = await self._decide(rules.rows, [await self._find(thread, folder)])
-            thread, project = row["threadId"], row["project"]
-        elif folder is not None:
-            project = await self._project(folder)
-        if project is None:
-            raise Refused("invalid", "Name a thread, a folder or a project.")
-        read, limit = self._system.history.conversation, _page_items(limit)
-        found = await read(project, thread, _position(before), limit + 1)
+        row, limit = None if thread is None else await self.show(thread), _page_items(limit)
+        project = _named(row.project if row else await self._project(None) or project)
+        party, before = row.thread_id if row else None, _position(before)
+        found = await self._system.read(queries.conversation, project, party, before, limit + 1)
         page = found[:limit]
-        result: Json = {"messages": [views.mail(it, it.state) for it in reversed(page)]}
-        if len(found) > limit or sum(len(it.text) for it in page) > PAGE_CHARS:
-            result["next"] = page[-1].number
-        return result
+        more = len(found) > limit or sum(len(it.text) for it in page) > queries.PAGE_CHARS
+        mail = [*map(views.mail, reversed(page))]
+        return MailPage(messages=mail, next=page[-1].number if more else None)
 
+    @command
     async def stuck_mail(
-        self, thread: str, state: Literal["held", "failed"], *, limit: int = PAGE_ITEMS
-    ) -> list[Json]:
+        self, thread: Target, state: Literal["held", "failed"], *, limit: int = PAGE_ITEMS
+    ) -> List[Mail]:
         """The oldest of the mail that `release` would let go on."""
-        thread = await self._find(thread, None)
-        found = await self._system.history.open_mail(thread, state, _page_items(limit))
-        return [views.mail(message, message.state) for message in found]
+        found, limit = await self._find(thread), _page_items(limit)
+        return [*map(views.mail, await self._system.read(queries.open_mail, found, state, limit))]
 
-    async def pending(self) -> list[Json]:
-        return await self._decide(rules.list_pending)
+    @command
+    async def pending(self) -> List[Pending]:
+        return await self._system.look(views.all_pending)
 
-    async def approve(self, id: str, *, always: bool = False) -> Json:
-        return await self._decide(rules.answer, id, "always" if always else "once")
+    @command
+    async def approve(self, pending: Item, *, always: bool = False) -> Pending:
+        return await self._system.ask(commands.Decide(str(pending), "always" if always else "once"))
 
-    async def deny(self, id: str) -> Json:
-        return await self._decide(rules.answer, id, "deny")
+    @command
+    async def deny(self, pending: Item) -> Pending:
+        return await self._system.ask(commands.Decide(str(pending), "deny"))
 
-    async def stop(self, thread: str, folder: str | None = None) -> Json:
-        (stopped,) = await self._decide(rules.stop, await self._ref(thread, folder))
-        return await self._row(stopped)
+    @command
+    async def stop(self, thread: Target) -> Row:
+        return await self._row(await self._ask(thread, commands.Stop()))
 
-    async def stop_all(self) -> list[Json]:
-        return await self.rows(await self._decide(rules.stop, None))
+    @command
+    async def stop_all(self) -> List[Row]:
+        return await self._system.rows(await self._system.ask(rules.ToAll(commands.Stop())))
 
-    async def release(self, thread: str, folder: str | None = None) -> Json:
-        (released,) = await self._decide(rules.release, await self._ref(thread, folder))
-        return await self._row(released)
+    @command
+    async def release(self, thread: Target) -> Row:
+        return await self._row(await self._ask(thread, commands.Release()))
 
-    async def release_all(self) -> list[Json]:
-        return await self.rows(await self._decide(rules.release, None))
+    @command
+    async def release_all(self) -> List[Row]:
+        return await self._system.rows(await self._system.ask(rules.ToAll(commands.Release())))
 
-    async def archive(self, thread: str, folder: str | None = None) -> Json:
-        return await self._row(await self._decide(rules.archive, await self._ref(thread, folder)))
+    @command
+    async def archive(self, thread: Target) -> Row:
+        return await self._row(await self._ask(thread, commands.PutAway(), "any"))
 
-    async def restore(self, thread: str, folder: str | None = None) -> Json:
-        return await self._row(await self._decide(rules.restore, await self._ref(thread, folder)))
+    @command
+    async def restore(self, thread: Target) -> Row:
+        return await self._row(await self._ask(thread, commands.Restore(), "archived"))
 
-    async def purgeable(
-        self, thread: str | None = None, folder: str | None = None, *, days: float = 0
-    ) -> list[Json]:
+    @command
+    async def purgeable(self, thread: Target | None = None, *, days: float = 0) -> List[Row]:
         """One archived thread, or those that have not changed for this many days."""
+        system = self._system
         if thread is not None:
-            return await self._decide(purging.one, await self._ref(thread, folder))
-        project = await self._project(folder) if folder else None
-        return await self._decide(purging.older_than, project, days)
+            return await system.look(rules.purgeable, await self._name(thread, "archived"))
+        project = await self._project(None)
+        return await system.look(rules.purgeable_since, project, system.world.now(), days)
 
-    async def purge(self, threads: list[str]) -> list[str]:
-        """Delete for good those of these that are archived. Each has a commit, so sends go on."""
-        purged = [thread for thread in threads if await self._decide(purging.purge, thread)]
-        await self._system.history.empty_the_log()
+    @command
+    async def purge(self, thread: Target) -> None:
+        """Delete an archived thread for good, with its mail and its transcript."""
+        await self.purge_many([row.thread_id for row in await self.purgeable(thread)])
+
+    @command
+    async def purge_many(self, threads: List[str]) -> List[str]:
+        """Those of these that are archived. Each has a commit, so that sends go on."""
+        purged = [thread for thread in threads if await self._system.ask(rules.Purge(thread))]
+        await self._system.read(queries.empty_the_log)
         return purged
 
-    async def grant(
-        self, reader: str, thread: str, folder: str | None = None, *, revoke: bool = False
-    ) -> Json:
-        refs = await self._ref(reader, folder), await self._ref(thread, folder)
-        return await self._decide(rules.grant, *refs, not revoke)
+    @command
+    async def grant(self, reader: Target, thread: Target, *, revoke: bool = False) -> results.Grant:
+        life: lookup.Life = "any" if revoke else "active"
+        names = await self._name(reader, life), await self._name(thread, life)
+        return await self._system.ask(rules.Grant(*names, not revoke))
 
-    async def grants(self, reader: str, folder: str | None = None) -> list[str]:
+    @command
+    async def grants(self, reader: Target) -> List[str]:
         """The threads whose transcripts it may read."""
-        return await self._system.history.grants(await self._find(reader, folder))
+        found = await self._find(reader)
+        return await self._system.look(lambda state: sorted(state.grants.get(found, ())))
 
-    async def token(self, thread: str, folder: str | None = None) -> str:
-        return await self._decide(rules.token, await self._ref(thread, folder))
+    @command
+    async def token(self, thread: Target) -> str:
+        """A new token for an external thread. The old one ends."""
+        return await self._ask(thread, commands.NewToken())
 
-    async def _project(self, folder: str) -> str:
-        return (await self._system.workspaces.locate(folder)).project
+    @property
+    def _system(self) -> ActorSystem:
+        return self._find_system()
 
-    async def _ref(self, thread: str, folder: str | None) -> Ref:
+    def _folder(self, project: Folder | None) -> str | None:
+        return self._folder_of(None if project is None else str(project))
+
+    async def _project(self, project: Folder | None) -> str | None:
+        folder = self._folder(project)
+        return None if folder is None else (await self._system.workspaces.locate(folder)).project
+
+    async def _name(
+        self, thread: Target, life: lookup.Life, project: Folder | None = None
+    ) -> lookup.Name:
         # An id needs no project, which spares asking git, and works from any folder.
-        if folder is None or await self._decide(rules.is_id, thread):
-            return Ref(thread)
-        return Ref(thread, await self._project(folder))
+        is_id = await self._system.look(lambda state: normal_id(str(thread)) in state.threads)
+        return lookup.Name(str(thread), None if is_id else await self._project(project), life)
 
-    async def _find(self, thread: str, folder: str | None) -> str:
-        return await self._decide(rules.find, await self._ref(thread, folder))
+    async def _find(self, thread: Target, project: Folder | None = None) -> str:
+        return (await self._system.look(lookup.named, await self._name(thread, "any", project))).id
 
-    async def _row(self, thread: str) -> Json:
-        return (await self.rows([thread]))[0]
+    async def _ask(self, thread: Target, message: Call[T], life: lookup.Life = "active") -> T:
+        return await self._system.ask(rules.ToThread(await self._name(thread, life), message))
 
-    async def _with_branches(self, rows: Awaitable[list[Json]]) -> list[Json]:
-        return await self._system.with_branches(await rows)
+    async def _row(self, thread: str) -> Row:
+        return (await self._system.rows([thread]))[0]
+
+
+class BlockingOperator(Blocking, Operator):
+    """The same commands, with nothing to await."""
+
+
+def _named(project: str | None) -> str:
+    if project is None:
+        raise Refused("invalid", "Name a thread or a folder.")
+    return project
 
 
 def _page_items(limit: int) -> int:
@@ -231,4 +296,4 @@ def _page_items(limit: int) -> int:
 
 def _position(given: int) -> int:
     """Within what SQLite can compare."""
-    return min(max(given, 0), _END)
+    return min(max(given, 0), END)

@@ -21,7 +21,7 @@ from threadpost.mcp_surface.surface import Surface
 # Enough for the longest message that the config can allow, with every character escaped.
 REQUEST_BYTES = 4 * 1024 * 1024
 
-_CREDENTIAL = "threadpost.credential"
+CREDENTIAL = "threadpost.credential"
 
 Context = ServerRequestContext[Any, Any]
 
@@ -53,17 +53,16 @@ class McpEndpoint:
     def __init__(self, surface: Surface, credentials: Credentials) -> None:
         self._surface = surface
         self._credentials = credentials
-        self._transport = stateless(
-            Server(
-                tools.SERVER_NAME,
-                version=VERSION,
-                instructions=tools.INSTRUCTIONS,
-                # No argument is mirrored in a header, so the SDK need not look for one.
-                get_tool_input_schema=lambda _: None,
-                on_list_tools=self._list_tools,
-                on_call_tool=self._call_tool,
-            )
+        self.server = Server(
+            tools.SERVER_NAME,
+            version=VERSION,
+            instructions=tools.INSTRUCTIONS,
+            # No argument is mirrored in a header, so the SDK need not look for one.
+            get_tool_input_schema=lambda _: None,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
         )
+        self._transport = stateless(self.server)
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return self._transport.run()
@@ -74,7 +73,7 @@ class McpEndpoint:
             detail = "Send a thread's current token as `Authorization: Bearer <token>`."
             await unauthorized(detail)(scope, receive, send)
         else:
-            scope[_CREDENTIAL] = credential
+            scope[CREDENTIAL] = credential
             await self._transport.handle_request(scope, receive, send)
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
@@ -92,7 +91,7 @@ class McpEndpoint:
 
 def _contact(context: Context) -> Credential:
     assert context.request
-    credential: Credential = context.request.scope[_CREDENTIAL]
+    credential: Credential = context.request.scope[CREDENTIAL]
     credential.contacted.set()
     return credential
 

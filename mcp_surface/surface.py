@@ -1,27 +1,28 @@
-"""The surface actor: it turns a tool call into a message for the supervisor."""
+"""The surface actor: it turns each tool call into one message for the supervisor."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import pykka
-
-from threadpost.actors.keeper import Keeper
-from threadpost.actors.runtime import LoopActor, Reply, stopping
-from threadpost.actors.supervisor import Command
+from threadpost.actors.provider import AgentFault
+from threadpost.actors.runtime import LoopActor, Ref, Reply, stopping
 from threadpost.actors.system import ActorSystem
+from threadpost.domain import results
+from threadpost.domain.history import LastSent
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules import tools as rules
+from threadpost.domain.supervisor import creation, lookup
+from threadpost.domain.supervisor import tools as rules
 from threadpost.domain.text import one_line, storable
-from threadpost.domain.views import Json
 from threadpost.mcp_surface import tools
-from threadpost.mcp_surface.errands import Errands
+
+_WORKTREE_SECONDS = 20  # Well within the minute after which agents give up on a call.
 
 
 @dataclass(slots=True)
-class ToolCall:
+class CallTool:
     caller: str  # From the credential, and from nothing else.
     name: str
     arguments: object
@@ -32,15 +33,16 @@ class Surface:
 
     def __init__(self, system: ActorSystem) -> None:
         self._system = system
-        self._errands = Errands(system)
-        self._keeper = Keeper(system.runtime, self._start_actor)
+        self._ref = SurfaceActor.start(system, self)
 
-    async def start(self) -> None:
-        await self._keeper.start()
+    def ref(self) -> Ref:
+        if not self._ref.is_alive():
+            self._ref = SurfaceActor.start(self._system, self)
+        return self._ref
 
-    def call(self, caller: str, name: str, arguments: object) -> asyncio.Future[Json]:
+    def call(self, caller: str, name: str, arguments: object) -> asyncio.Future[Any]:
         """Call a tool as a thread, with arguments as on the wire. The future may hold `Refused`."""
-        return self._keeper.ask(ToolCall(caller, name, arguments))
+        return self._system.runtime.ask(self._ref, CallTool(caller, name, arguments))
 
     def offered(self, pulls: bool) -> list[tools.Tool]:
         hidden = {
@@ -49,51 +51,63 @@ class Surface:
         }
         return [tool for tool in tools.TOOLS.values() if not hidden.get(tool.name)]
 
-    async def _start_actor(self) -> pykka.ActorRef["SurfaceActor"]:
-        return SurfaceActor.start(self._system, self._errands, self._keeper)
-
 
 class SurfaceActor(LoopActor):
-    def __init__(self, system: ActorSystem, errands: Errands, keeper: Keeper) -> None:
+    def __init__(self, system: ActorSystem, surface: Surface) -> None:
         super().__init__(system.runtime)
-        self._supervisor = system.supervisor
-        self._errands = errands
-        self._keeper = keeper
+        self._system = system
+        self._surface = surface
 
-    def on_receive(self, message: ToolCall) -> None:
-        caller, errands = message.caller, self._errands
+    def successor(self) -> Ref:
+        return self._surface.ref()
+
+    def on_receive(self, message: CallTool) -> None:
         tool = tools.TOOLS.get(message.name)
         if tool is None:
             name = one_line(storable(message.name))
             raise Refused("invalid", f"There is no tool `{name}`. See the list of tools.")
-        match given := tool.arguments.parse(message.arguments):
-            case tools.SendArguments() if given.request_id is None:
-                send = (caller, given.thread_id, given.message, given.wake, given.notify, None)
-                self._supervisor.forward(Command(rules.send, send), self.take_reply())
-            case tools.ArchiveArguments():
-                archive = Command(rules.archive, (caller, given.thread_id))
-                self._supervisor.forward(archive, self.take_reply())
-            case tools.SendArguments():
-                self._run(errands.send(caller, given))
-            case tools.ListArguments():
-                self._run(errands.list(caller, given))
-            case tools.CreateArguments():
-                self._run(errands.create(caller, given))
-            case tools.ReadArguments():
-                self._run(errands.read(caller, given))
-            case tools.InboxArguments():
-                self._run(errands.inbox(caller, given))
-
-    def on_failure(self, *_: object) -> None:
-        self._keeper.restart()
-
-    def _run(self, errand: Coroutine[Any, Any, Json]) -> None:
-        # The errand goes on if its caller leaves, or a retry could overtake its commit.
-        self.runtime.spawn(errand, partial(_pass_on, self.take_reply()))
+        call = tool.message(message.caller, **vars(tool.arguments.parse(message.arguments)))
+        if with_git := _WITH_GIT.get(tool.message):
+            done = partial(_pass_on, self.runtime.take_reply())
+            self.runtime.spawn(with_git(self._system, call), done)
+        else:
+            self._system.supervisor.tell(call)
 
 
-def _pass_on(reply: Reply[Json], errand: asyncio.Task[Json]) -> None:
-    if error := stopping() if errand.cancelled() else errand.exception():
+def _pass_on(reply: Reply[Any], task: asyncio.Task[Any]) -> None:
+    if error := stopping() if task.cancelled() else task.exception():
         reply.fail(error)
     else:
-        reply.set(errand.result())
+        reply.set(task.result())
+
+
+async def _list(system: ActorSystem, call: rules.List) -> results.Siblings:
+    page = await system.ask(call)
+    rows = {row.thread_id: row for row in await system.with_branches(page.threads)}
+    for thread, state in (await system.recall(LastSent(call.caller, tuple(rows)))).items():
+        rows[thread].your_last_message = state
+    return page
+
+
+async def _create(system: ActorSystem, call: creation.Create) -> results.Created:
+    if call.worktree:
+        origin = await system.look(lambda state: lookup.caller(state, call.caller).place)
+        try:
+            call.plan = await system.workspaces.plan_worktree(origin)
+        except Refused as refusal:
+            call.plan = refusal
+    created = await system.ask(call)
+    if call.worktree and created.mode == "started":
+        # The thread exists by now. If its worktree is slow or fails, its status says so.
+        with suppress(AgentFault, TimeoutError, Refused):
+            thread = await system.look(lookup.named, lookup.Name(created.thread_id))
+            async with asyncio.timeout(_WORKTREE_SECONDS):
+                await system.workspaces.make(thread.place)
+    return created
+
+
+# These need the workspace as well as the supervisor's decision.
+_WITH_GIT: dict[object, Callable[[ActorSystem, Any], Any]] = {
+    rules.List: _list,
+    creation.Create: _create,
+}

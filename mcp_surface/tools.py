@@ -1,5 +1,6 @@
 """The six tools: their arguments, and what a model is told about them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, get_args
@@ -7,6 +8,8 @@ from typing import Annotated, Any, get_args
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from threadpost.domain.supervisor import creation
+from threadpost.domain.supervisor import tools as rules
 from threadpost.domain.validation import Input, Name, Text
 from threadpost.domain.views import Json
 
@@ -105,6 +108,7 @@ class InboxArguments(Arguments):
 class Tool:
     name: str
     arguments: type[Arguments]
+    message: Callable[..., object]  # Takes the caller, and the arguments by their names.
     description: str
     read_only: bool = False
 
@@ -128,6 +132,7 @@ _ALL = (
     Tool(
         "thread_list",
         ListArguments,
+        rules.List,
         "List your siblings, the other agents' threads in this project, newest update first."
         " Each row has its status, why it waits, and the state of your last message to it,"
         " so this checks on all of them without costing them a turn. `self` is your own id.",
@@ -136,12 +141,14 @@ _ALL = (
     Tool(
         "thread_send",
         SendArguments,
+        rules.Send,
         "Send a message to a sibling thread, which starts or resumes it. Returns once the message"
         " is stored, not when it is handled. A reply, if any, comes to you as a new message.",
     ),
     Tool(
         "thread_create",
         CreateArguments,
+        creation.Create,
         "Start a new sibling thread on a task. It inherits your agent, model, workspace and"
         " permissions, and runs on its own. Prefer an idle sibling where one fits."
         " If `mode` is proposed, it starts only once the user approves, and you get a notice.",
@@ -149,12 +156,14 @@ _ALL = (
     Tool(
         "thread_archive",
         ArchiveArguments,
+        rules.Archive,
         "Archive a sibling whose work is done. Its mail, transcript and worktree are kept,"
         " and the user can restore it. Refused while it is working or waiting.",
     ),
     Tool(
         "thread_read",
         ReadArguments,
+        rules.Read,
         "Read the latest page of a sibling's transcript, oldest entry first; the cursor goes back"
         " in time. Allowed only after the user has written #thread_id in a message to you.",
         read_only=True,
@@ -162,6 +171,7 @@ _ALL = (
     Tool(
         "thread_inbox",
         InboxArguments,
+        rules.Inbox,
         "Fetch the mail that waits for you. Mail comes again until you confirm it by passing its"
         " sequence as `after`. While `more` is true, call again with `after`.",
     ),

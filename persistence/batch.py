@@ -19,7 +19,7 @@ def _insert(table: str, names: tuple[str, ...], verb: str = "INSERT") -> str:
 
 _PUT_THREAD = _insert("threads", columns.THREAD, "REPLACE")
 # A message or a turn changes only these, and rewriting all of a thread's row costs far more.
-_BUSY = ("updated_at", "rank", "sequence", "handed_out", "phase", "steering", "hops")
+_BUSY = ("updated_at", "rank", "sequence", "handed_out", "phase", "hops")
 _UPDATE_THREAD = f"UPDATE threads SET {', '.join(f'{name} = ?' for name in _BUSY)} WHERE id = ?"
 _PUT_PROJECT = _insert("projects", ("id", "unattended"), "REPLACE")
 _PUT_MESSAGE = _insert("messages", (*columns.MESSAGE, "project_key"))

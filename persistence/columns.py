@@ -26,6 +26,13 @@ def listed(columns: tuple[str, ...]) -> str:
     return ", ".join(columns)
 
 
+# Mail with no row in `mailbox` is done.
+MAIL = (
+    f"SELECT {listed(MESSAGE)}, coalesce(state, 'done')"
+    " FROM messages LEFT JOIN mailbox USING (number)"
+)
+
+
 def project_key(project: str) -> int:
     """It only narrows a search: two projects may have the same."""
     return zlib.crc32(project.encode())

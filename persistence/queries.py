@@ -1,22 +1,18 @@
 """Reading the journal: the present at start-up, and history on request."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
+from threadpost.domain.history import DoneMail, EarlierRequest, LastSent, Query, TranscriptParts
 from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.records import Pending, Request, Thread
 from threadpost.domain.state import State
-from threadpost.persistence import columns
-from threadpost.persistence.columns import listed
+from threadpost.persistence import columns, transcripts
+from threadpost.persistence.columns import MAIL, listed
 
-# Mail with no row in `mailbox` is done.
-MAIL = (
-    f"SELECT {listed(columns.MESSAGE)}, coalesce(state, 'done')"
-    " FROM messages LEFT JOIN mailbox USING (number)"
-)
+T = TypeVar("T")
 
 # The plus keeps SQLite on the order of acceptance, where it would sort for every page.
 _IN_PROJECT = (
@@ -46,51 +42,46 @@ def load_state(connection: sqlite3.Connection) -> State:
     for row in rows(_PENDING):
         state.add_pending(Pending(*row))
     for reader, thread in rows("SELECT reader, thread FROM grants"):
-        state.threads[reader].grants.add(thread)
+        state.grants.setdefault(reader, set()).add(thread)
     (state.last_number,) = rows("SELECT coalesce(max(number), 0) FROM messages").fetchone()
     return state
 
 
-def request(connection: sqlite3.Connection, sender: str, request_id: str) -> Request | None:
-    row = connection.execute(_REQUEST, (sender, request_id)).fetchone()
+def run(connection: sqlite3.Connection, query: Query[T]) -> T:
+    result: T = _QUERIES[type(query)](connection, query)
+    return result
+
+
+def _request(connection: sqlite3.Connection, it: EarlierRequest) -> Request | None:
+    row = connection.execute(_REQUEST, (it.sender, it.id)).fetchone()
     return Request(*row) if row else None
 
 
-def last_sent(
-    connection: sqlite3.Connection, sender: str, threads: list[str]
-) -> dict[str, MessageState]:
-    """The state of the latest message from `sender` to each of these that has had one."""
+def _last_sent(connection: sqlite3.Connection, it: LastSent) -> dict[str, MessageState]:
     query = (
         "SELECT thread, coalesce(state, 'done') FROM last_sent LEFT JOIN mailbox USING (number)"
-        f" WHERE sender = ? AND thread IN ({', '.join('?' * len(threads))})"
+        f" WHERE sender = ? AND thread IN ({', '.join('?' * len(it.threads))})"
     )
-    return dict(connection.execute(query, (sender, *threads)).fetchall())
+    return dict(connection.execute(query, (it.sender, *it.threads)).fetchall())
 
 
 def mail_to_thread(
     connection: sqlite3.Connection, thread: str, after_sequence: int, limit: int
 ) -> list[Message]:
     query = f"{MAIL} WHERE thread = ? AND sequence > ? ORDER BY sequence LIMIT ?"
-    with closing(connection.execute(query, (thread, after_sequence, limit))) as rows:
-        return _page(rows)
+    return _page(connection, query, thread, after_sequence, limit)
 
 
-def done_mail(
-    connection: sqlite3.Connection, thread: str, after_sequence: int, limit: int
-) -> dict[int, Message]:
-    """By sequence, and marked as repeats: all of it has been handed out before."""
+def _done_mail(connection: sqlite3.Connection, it: DoneMail) -> list[Message]:
     query = f"{MAIL} WHERE thread = ? AND sequence > ? AND state IS NULL ORDER BY sequence LIMIT ?"
-    with closing(connection.execute(query, (thread, after_sequence, limit))) as rows:
-        return {message.sequence: replace(message, repeat=True) for message in _page(rows)}
+    return _page(connection, query, it.thread, it.after_sequence, it.limit)
 
 
 def mail_in_project(
     connection: sqlite3.Connection, project: str, after_number: int, limit: int
 ) -> list[Message]:
     query = f"{_IN_PROJECT} AND number > ? ORDER BY number LIMIT ?"
-    given = (columns.project_key(project), project, after_number, limit)
-    with closing(connection.execute(query, given)) as rows:
-        return _page(rows)
+    return _page(connection, query, columns.project_key(project), project, after_number, limit)
 
 
 def conversation(
@@ -101,9 +92,9 @@ def conversation(
         f"{_IN_PROJECT} AND number < ?3 AND (?4 IS NULL OR ?4 IN (+thread, sender))"
         " ORDER BY number DESC LIMIT ?5"
     )
-    given = (columns.project_key(project), project, before_number, party, limit)
-    with closing(connection.execute(query, given)) as rows:
-        return _page(rows)
+    return _page(
+        connection, query, columns.project_key(project), project, before_number, party, limit
+    )
 
 
 def open_mail(
@@ -113,13 +104,7 @@ def open_mail(
         f"SELECT {listed(columns.MESSAGE)}, state FROM mailbox CROSS JOIN messages USING (number)"
         " WHERE state = ? AND thread = ? ORDER BY number LIMIT ?"
     )
-    with closing(connection.execute(query, (state, thread, limit))) as rows:
-        return _page(rows)
-
-
-def grants(connection: sqlite3.Connection, reader: str) -> list[str]:
-    rows = connection.execute("SELECT thread FROM grants WHERE reader = ?", (reader,))
-    return [thread for (thread,) in rows]
+    return _page(connection, query, state, thread, limit)
 
 
 def empty_the_log(connection: sqlite3.Connection) -> None:
@@ -127,11 +112,20 @@ def empty_the_log(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
-def _page(rows: Iterable[tuple[Any, ...]]) -> list[Message]:
+def _page(connection: sqlite3.Connection, query: str, *given: object) -> list[Message]:
     """Reads share the writer's connection, so none may be long."""
     page, room = [], PAGE_CHARS
-    for row in rows:
-        page.append(message := Message(*row))
-        if (room := room - len(message.text)) < 0:
-            break
+    with closing(connection.execute(query, given)) as rows:
+        for row in rows:
+            page.append(message := Message(*row))
+            if (room := room - len(message.text)) < 0:
+                break
     return page
+
+
+_QUERIES: dict[type, Callable[..., Any]] = {
+    EarlierRequest: _request,
+    LastSent: _last_sent,
+    DoneMail: _done_mail,
+    TranscriptParts: transcripts.parts,
+}

@@ -106,9 +106,64 @@ CREATE TABLE requests (
 ) WITHOUT ROWID;
 """
 
+# One phase takes the place of five flags.
+_FORMAT_2 = """
+ALTER TABLE threads RENAME TO old_threads;
+CREATE TABLE threads (
+    id TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    title TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    model TEXT,
+    permissions TEXT NOT NULL,
+    workspace TEXT NOT NULL,
+    workspace_kind TEXT NOT NULL,
+    base_commit TEXT,
+    created_by TEXT,
+    life TEXT NOT NULL,
+    updated_at REAL NOT NULL,
+    rank INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    handed_out INTEGER NOT NULL,
+    hold TEXT,
+    token_hash TEXT,
+    conversation TEXT,
+    last_turn TEXT,
+    phase TEXT NOT NULL,
+    can_steer INTEGER NOT NULL,
+    lacks_tools INTEGER NOT NULL,
+    blocked TEXT,
+    blocked_at_start INTEGER NOT NULL,
+    setbacks INTEGER NOT NULL,
+    hops INTEGER NOT NULL,
+    worked INTEGER NOT NULL,
+    terminal TEXT,
+    terminal_process TEXT,
+    subfolder TEXT,
+    unwakeable TEXT,
+    last_report INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO threads SELECT
+    id, project, title, provider, model, permissions, workspace, workspace_kind, base_commit,
+    created_by, life, updated_at, rank, sequence, handed_out, hold, token_hash, conversation,
+    last_turn,
+    CASE
+        WHEN cancelling THEN 'cancelling'
+        WHEN phase = 'off' AND terminal_process IS NOT NULL
+            THEN 'terminal_' || coalesce(activity, 'opened')
+        ELSE phase
+    END,
+    can_steer, lacks_tools, blocked, blocked_at_start, setbacks, hops, worked, terminal,
+    terminal_process, subfolder, deaf, heard
+FROM old_threads;
+DROP TABLE old_threads;
+
+ALTER TABLE pending RENAME COLUMN question TO request;
+"""
+
 # Step N takes a journal from format N to N + 1. A step that has been released never changes: add
 # one, and a stored journal of the new format to tests/journals/.
-MIGRATIONS = [_TABLES]
+MIGRATIONS = [_TABLES, _FORMAT_2]
 
 _SETTINGS = """
 PRAGMA journal_mode = WAL;

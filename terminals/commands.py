@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from typing import Any, Protocol, get_args
+from typing import Any, get_args
 
 from pydantic import PositiveInt, TypeAdapter
 
@@ -13,12 +13,11 @@ from threadpost.actors.provider import AgentFault
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Closed, TerminalReport, Unwakeable
-from threadpost.domain.rules import creation
-from threadpost.domain.rules import terminals as rules
-from threadpost.domain.rules.lookup import Ref
+from threadpost.domain.supervisor import creation, lookup
+from threadpost.domain.thread import terminals as rules
 from threadpost.domain.validation import Name, Text
 from threadpost.domain.views import Json
-from threadpost.terminals.exits import close_if_exited
+from threadpost.terminals.exits import close_if_exited, tell
 from threadpost.terminals.process import identity, is_alive
 
 _LOOK_SECONDS = 1.0
@@ -34,14 +33,9 @@ _NO_COMPANION = Unwakeable(
 _REPORTS = {kind.__name__: TypeAdapter(kind) for kind in get_args(TerminalReport)}
 
 
-class Operator(Protocol):
-    async def show(self, thread: str, folder: str) -> Json: ...
-
-
 class Terminals:
-    def __init__(self, system: ActorSystem, operator: Operator, url: str, closing: asyncio.Event):
+    def __init__(self, system: ActorSystem, url: str, closing: asyncio.Event):
         self._system = system
-        self._operator = operator
         self._url = url
         self._closing = closing
         self._companions: Counter[str] = Counter()
@@ -64,27 +58,29 @@ class Terminals:
         system = self._system
         if (process := identity(pid)) is None:
             raise Refused("invalid", "The hub cannot see that process. Run both on one machine.")
+        opening = rules.Open(agent, title, process)
         if thread is None:
             place, folder = await system.workspaces.locate(folder), os.path.realpath(folder)
-            thread = await system.decide(rules.open_new, place, folder, agent, title, process)
+            thread = await system.ask(creation.NewTerminal(place, folder, opening))
         else:
-            thread = (await self._operator.show(thread, folder))["threadId"]
-            assert thread
+            project = (await system.workspaces.locate(folder)).project
+            found = await system.look(lookup.named, lookup.Name(thread, project, "active"))
+            thread = found.id
             await close_if_exited(system, thread)
             try:
-                await system.workspaces.make(await system.decide(creation.place_of, thread))
+                await system.workspaces.make(found.place)
             except AgentFault as error:
                 raise Refused("unavailable", f"{error} {error.fault.detail}".strip()) from None
-            await system.decide(rules.take_over, Ref(thread), agent, title, process)
+            await system.ask_thread(thread, opening)
         self._look_again.set()
         with system.watching(thread) as changed:
-            while (start := await system.decide(rules.hand_out, thread)) is None:
+            while (start := await system.ask_thread(thread, rules.HandOut())) is None:
                 await changed.wait()
                 changed.clear()
         return start | {"process": process, "url": self._url}
 
     async def _watch(self, thread: str, process: str) -> AsyncGenerator[Json]:
-        await self._system.decide(rules.doorstep, thread, process)  # A stream cannot refuse.
+        await self._system.look(rules.waiting_mail, thread, process)  # A stream cannot refuse.
         return self._waiting_mail(thread, process)
 
     async def _waiting_mail(self, thread: str, process: str) -> AsyncGenerator[Json]:
@@ -96,7 +92,7 @@ class Terminals:
                 closed.add_done_callback(lambda _: changed.set())
                 while not closed.done():
                     changed.clear()
-                    if (waiting := await system.decide(rules.doorstep, thread, process)) != told:
+                    if (waiting := await system.look(rules.waiting_mail, thread, process)) != told:
                         yield (told := waiting)
                     await asyncio.sleep(_PAUSE_SECONDS)
                     await changed.wait()
@@ -113,7 +109,7 @@ class Terminals:
             parsed = [_REPORTS[kind].validate_python(it[kind]) for it in reports for kind in it]
         except (KeyError, ValueError):
             raise Refused("invalid", "That is not a report of a terminal.") from None
-        await self._system.decide(rules.take_reports, thread, process, number, parsed)
+        await self._system.ask_thread(thread, rules.TerminalReports(process, number, parsed))
 
     async def _mind_the_silent(self) -> None:
         """A companion tells when its agent has exited. This is for terminals that have none."""
@@ -121,14 +117,14 @@ class Terminals:
         while True:
             self._look_again.clear()
             with suppress(Refused):
-                terminals = await self._system.decide(rules.processes)
+                terminals = await self._system.look(rules.processes)
                 looks = {t: looks.get(t, 0) + 1 for t in terminals if not self._companions[t]}
                 for thread, count in looks.items():
                     process = terminals[thread]
                     if count > 1 and not is_alive(process):
-                        await self._system.decide(rules.lost, thread, process, Closed())
+                        await tell(self._system, thread, process, Closed())
                     elif count == _LOOKS_BEFORE_LOST:
-                        await self._system.decide(rules.lost, thread, process, _NO_COMPANION)
+                        await tell(self._system, thread, process, _NO_COMPANION)
                 if not looks:
                     await self._look_again.wait()
                     continue

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from threadpost.domain.decision import Change
 from threadpost.domain.records import EXTERNAL
-from threadpost.hub.embedded.commands import BlockingCommands, Commands, Project
 from threadpost.hub.embedded.hub import Hub
+from threadpost.hub.operator import BlockingOperator, Operator
 from threadpost.providers.functions.provider import Function
 from threadpost.providers.functions.tools import Tools
 from threadpost.testkit import scripts
@@ -72,8 +72,8 @@ class LiveHub(Stage[LiveThread]):
             stack.enter_context(self._portal.wrap_async_context_manager(hub))
             hub.core.system.watchers.append(self._committed)
             self.url = hub.url
-            commands = Commands(lambda: hub.core.operator, self._project_folder)
-            self.operator = BlockingCommands(commands, self._call)
+            commands = Operator(lambda: hub.core.system, self._project_folder)
+            self.operator = BlockingOperator(commands, self._call)
             self.provider(RECORDER, scripts.record)
             self._stack = stack.pop_all()
 
@@ -127,7 +127,7 @@ class LiveHub(Stage[LiveThread]):
     def _unscripted_provider(self) -> str:
         return EXTERNAL
 
-    def _project_folder(self, project: Project) -> str:
+    def _project_folder(self, project: str | None) -> str:
         """A name is a new folder of this hub's, and an absolute path is that folder."""
         folder = self._folder / "projects" / (project or DEFAULT_PROJECT)
         if folder.is_relative_to(self._folder):

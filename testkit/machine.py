@@ -9,7 +9,7 @@ from threadpost.domain.config import Config
 from threadpost.domain.decision import Change
 from threadpost.domain.ids import HUB
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules.progress import TRIES
+from threadpost.domain.thread.progress import TRIES
 from threadpost.domain.views import Json
 from threadpost.domain.world import World
 from threadpost.hub.core import Core
@@ -68,7 +68,7 @@ class Machine:
     async def call(self, caller: str, tool: str, arguments: Json) -> Json:
         assert self.core
         try:
-            result = await self.core.surface.call(caller, tool, arguments)
+            result: Json = await self.core.surface.call(caller, tool, arguments)
         except Refused as refusal:
             self.trace.add("refusal", caller, f"{tool}: {refusal.reason}")
             raise

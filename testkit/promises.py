@@ -20,7 +20,7 @@ from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.records import Thread
 from threadpost.domain.state import State
 from threadpost.domain.views import Json
-from threadpost.persistence import queries
+from threadpost.persistence import columns, queries
 from threadpost.testkit.errors import BrokenPromise
 from threadpost.testkit.trace import Trace
 
@@ -121,7 +121,7 @@ class Promises:
         state = queries.load_state(self._journal)
         if state.last_number < self._last_number:
             self._broken(ON_DISK, "a crash took mail that the hub had already acted on.")
-        rows = self._journal.execute(f"{queries.MAIL} WHERE number > ?", (self._last_number,))
+        rows = self._journal.execute(f"{columns.MAIL} WHERE number > ?", (self._last_number,))
         missed = Change()
         missed.threads, missed.accepted = state.threads, [Message(*row) for row in rows]
         self._threads.update(state.threads)

@@ -5,12 +5,13 @@ from functools import partial
 from random import Random
 from typing import Any, TypeVar
 
+from threadpost.actors.system import ActorSystem
 from threadpost.domain.ids import OPERATOR
+from threadpost.domain.phases import IN_TURN
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import counted
-from threadpost.hub.embedded.commands import BlockingCommands, Commands
 from threadpost.hub.embedded.hub import check_provider_name
-from threadpost.hub.operator import Operator
+from threadpost.hub.operator import BlockingOperator, Operator
 from threadpost.providers.functions.provider import Function
 from threadpost.providers.functions.tools import Tools
 from threadpost.testkit import scripts
@@ -54,8 +55,8 @@ class Simulation(Stage[Thread]):
         self._machine = Machine(
             loop, seed, self._config, faults, self._trace, self._check_holds, self._script_raised
         )
-        commands = Commands(self._operator, lambda project: f"/{project or DEFAULT_PROJECT}")
-        self.operator = BlockingCommands(commands, self._command)
+        commands = Operator(self._system, lambda project: f"/{project or DEFAULT_PROJECT}")
+        self.operator = BlockingOperator(commands, self._command)
         self.provider(RECORDER, scripts.record)
 
     @property
@@ -149,9 +150,9 @@ class Simulation(Stage[Thread]):
         finally:
             promises.operator_acted(command)
 
-    def _operator(self) -> Operator:
+    def _system(self) -> ActorSystem:
         assert self._machine.core
-        return self._machine.core.operator
+        return self._machine.core.system
 
     def _new_handle(self, thread_id: str) -> Thread:
         return Thread(self, Tools(thread_id, self._machine.call), self._call)
@@ -179,7 +180,7 @@ class Simulation(Stage[Thread]):
         busy = [
             thread.name + (f" (blocked: {thread.blocked})" if thread.blocked else "")
             for thread in self._trace.threads.values()
-            if thread.phase == "turn" or thread.mailbox.waking
+            if thread.phase in IN_TURN or thread.mailbox.waking
         ]
         return (
             f"The run has not settled after {max_steps:,} steps, at {self.now:,.0f} virtual"

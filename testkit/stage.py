@@ -11,8 +11,8 @@ from threadpost.domain.decision import Change
 from threadpost.domain.records import EXTERNAL, Permissions
 from threadpost.domain.refusals import Refused
 from threadpost.domain.views import HOLD_REASONS
-from threadpost.hub.embedded.commands import BlockingCommands
 from threadpost.hub.embedded.hub import as_config
+from threadpost.hub.operator import BlockingOperator
 from threadpost.providers.functions.provider import Function
 from threadpost.providers.functions.tools import Target, id_of
 from threadpost.testkit import scripts
@@ -28,7 +28,7 @@ EVENTS_IN_A_REPORT = 200
 
 
 class Stage(ABC, Generic[Handle]):
-    operator: BlockingCommands
+    operator: BlockingOperator
 
     def __init__(self, config: Settings, now: Callable[[], float]) -> None:
         try:

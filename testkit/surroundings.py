@@ -6,8 +6,7 @@ from collections.abc import Callable
 from random import Random
 from typing import TypeVar
 
-from threadpost.domain.records import Place
-from threadpost.domain.rules.creation import Site
+from threadpost.domain.records import Place, PlaceFor
 from threadpost.persistence import schema
 from threadpost.persistence.batch import Batch
 from threadpost.testkit.faults import COMMIT_FAILS, CRASH_AFTER, CRASH_BEFORE, Faults
@@ -65,7 +64,7 @@ class Folders:
     async def locate(self, folder: str) -> Place:
         return Place(folder, folder, "checkout")
 
-    async def plan_worktree(self, origin: Place) -> Site:
+    async def plan_worktree(self, origin: Place) -> PlaceFor:
         project = origin.project
         return lambda thread: Place(project, f"{project}.worktrees/{thread}", "worktree", "HEAD")
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from threadpost.domain.ids import NOT_THREADS
-from threadpost.domain.views import Status
+from threadpost.domain.results import Row, Status
 from threadpost.providers.functions.blocking import Wait
-from threadpost.providers.functions.results import Row
 from threadpost.providers.functions.tools import BlockingTools, Target, Tools, id_of
 from threadpost.providers.functions.turn import Message
 from threadpost.testkit.stage import Stage

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from support.mcp_client import post
-from threadpost.hub.operator import Operator
+from threadpost.hub.web.routes import ROUTES
 
 COMMANDS = [
-    *(name for name in vars(Operator) if name[0] != "_"),
+    *ROUTES,
     *("status", "shutdown", "follow", "terminal_open", "terminal_watch", "terminal_report"),
     *("console_link", "sign_out", "choices", "watch"),
 ]

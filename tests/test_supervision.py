@@ -11,11 +11,13 @@ import uvloop
 
 from support.fake_agent import do
 from threadpost.actors.agent_run import AgentRun
+from threadpost.actors.deciding import Supervisor
 from threadpost.actors.runtime import LoopActor, Runtime
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules import mail
+from threadpost.domain.supervisor.tools import Send
 from threadpost.hub.config_file import read_config
+from threadpost.hub.operator import Operator
 from threadpost.hub.web.server import serving
 from threadpost.mcp_surface.surface import SurfaceActor
 
@@ -28,18 +30,19 @@ def inside(unstarted, monkeypatch):
     @asynccontextmanager
     async def run(config=""):
         async with serving(unstarted.home, read_config(unstarted.configure(config).home)) as hub:
+            hub.core.operator = Operator(lambda: hub.core.system, lambda _: str(unstarted.project))
             yield hub.core
 
     return run
 
 
 async def new(core, hub, message=None, **options):
-    return (await core.operator.new(str(hub.project), message, **options))["threadId"]
+    return (await core.operator.new(message, **options))["threadId"]
 
 
 async def reaches(core, thread, *states):
     async with asyncio.timeout(30):
-        while [m["state"] for m in (await core.operator.messages(thread))["messages"]] != [*states]:
+        while [m["state"] for m in await core.operator.messages(thread)] != [*states]:
             await asyncio.sleep(0.005)
 
 
@@ -57,7 +60,11 @@ def fail_once(monkeypatch, owner, name, when, after=False):
     monkeypatch.setattr(owner, name, failing)
 
 
-def test_a_thread_actor_that_raises_loses_no_mail_and_disturbs_no_sibling(
+def is_bad(message):
+    return isinstance(message, Send) and message.message == "bad"
+
+
+def test_an_agents_actor_that_raises_loses_no_mail_and_disturbs_no_sibling(
     inside, unstarted, monkeypatch
 ):
     async def scenario():
@@ -87,7 +94,7 @@ def test_a_call_that_fails_its_actor_harms_neither_its_neighbours_nor_a_turn(
     inside, unstarted, monkeypatch, actor
 ):
     if actor == "supervisor":  # It raises halfway, with the state already changed.
-        fail_once(monkeypatch, mail, "post", lambda *given: given[3] == "bad", after=True)
+        fail_once(monkeypatch, Supervisor, "decide", lambda *given: is_bad(given[2]), after=True)
     else:
         fail_once(
             monkeypatch,
@@ -126,7 +133,7 @@ def test_500_agent_starts_leave_what_5_leave(inside, unstarted):
 
         await asyncio.gather(*map(cycle, threads))
         async with asyncio.timeout(30):
-            while await core.system.decide(lambda decision: len(decision.state.slots)):
+            while await core.system.look(lambda state: len(state.slots)):
                 await asyncio.sleep(0.01)
         await core.operator.send(external, "A last commit, which the actors' last words precede.")
         gc.collect()

@@ -13,12 +13,13 @@ from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
 from threadpost.domain.records import EXTERNAL
 from threadpost.domain.views import Json
+from threadpost.hub.commands import Folder
 from threadpost.hub.config_file import read_config
 from threadpost.hub.core import Core
-from threadpost.hub.embedded.commands import Commands, Project
 from threadpost.hub.home import Home
 from threadpost.hub.hub import running
 from threadpost.hub.lock import locked
+from threadpost.hub.operator import Operator
 from threadpost.providers.functions.provider import Function, FunctionProvider
 from threadpost.providers.functions.tools import Target, Tools
 from threadpost.providers.functions.turn import Services
@@ -47,7 +48,7 @@ class Hub:
         *,
         providers: Mapping[str, Function] | None = None,
         config: Mapping[str, Any] | Config | None = None,
-        project: Project = None,
+        project: Folder | None = None,
         port: int | None = None,
         on_error: Callable[[str, BaseException], None] = _log_error,
     ) -> None:
@@ -63,8 +64,8 @@ class Hub:
         for name, function in (providers or {}).items():
             self.add_provider(name, function)
         folder = os.path.abspath(project or ".")
-        self.operator = Commands(
-            lambda: self.core.operator, lambda other: os.path.abspath(other or folder)
+        self.operator = Operator(
+            lambda: self.core.system, lambda other: os.path.abspath(other or folder)
         )
 
     async def __aenter__(self) -> "Hub":

@@ -4,35 +4,38 @@ A browser that is signed in has the same API, with a pass in place of the secret
 """
 
 import asyncio
-import inspect
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
-from functools import cache
 from typing import Any
 
 from mcp.server.transport_security import RequestBodyLimitMiddleware
-from pydantic import create_model
 from pydantic_core import from_json, to_json
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from threadpost.domain.refusals import Refused
+from threadpost.domain.results import Entry
 from threadpost.domain.validation import Input
-from threadpost.domain.views import Json
+from threadpost.hub.commands import arguments_of
 from threadpost.hub.core import Core
 from threadpost.hub.operator import Operator
 from threadpost.hub.web import feed
 from threadpost.hub.web.console_api import ConsoleApi, Handler
+from threadpost.hub.web.routes import RENAMED, ROUTES
 from threadpost.mcp_surface.server import REQUEST_BYTES, bearer_token, unauthorized
 
 _STATUS = {"forbidden": 401, "missing": 404, "unavailable": 503, "busy": 409}
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
+class _Caller(Input):
+    folder: str | None
+
+
 class OperatorApi:
-    """An ASGI application. Its commands are the public methods of `Operator`, and the hub's own."""
+    """An ASGI application. It serves `ROUTES`, and the commands that it is given."""
 
     def __init__(
         self,
@@ -46,12 +49,8 @@ class OperatorApi:
         self._console = console
         self._secret = secret.encode()
         self._closing = closing
-        self._arguments = cache(_arguments)
         self._serve = RequestBodyLimitMiddleware(self._respond, REQUEST_BYTES)
         self._commands: dict[str, Handler] = {
-            name: getattr(core.operator, name) for name in vars(Operator) if name[0] != "_"
-        }
-        self._commands |= {
             "follow": self._follow,
             **commands,
             **console.commands,
@@ -82,30 +81,27 @@ class OperatorApi:
         await response(scope, receive, send)
 
     async def _run(self, request: Request) -> Any:
-        handler = self._commands.get(_command(request.scope))
+        name = _command(request.scope)
+        handler = ROUTES[name].unchecked if name in ROUTES else self._commands.get(name)
         if handler is None or request.method != "POST":
             raise Refused("missing", "Commands are called as POST /api/<command>.")
         try:
             given = from_json(await request.body() or b"{}")
         except ValueError as error:
             raise Refused("invalid", f"The request is not valid JSON in UTF-8: {error}.") from None
-        return await handler(**dict(self._arguments(handler).parse(given)))
+        if name in ROUTES and isinstance(given, dict):
+            folder = _Caller.parse({"folder": given.pop("folder", None)}).folder
+            operator = Operator(lambda: self._core.system, lambda project: project or folder)
+            given = {RENAMED.get(key, key): value for key, value in given.items()}
+            return await handler(operator, **vars(arguments_of(handler).parse(given)))
+        return await handler(**vars(arguments_of(handler).parse(given)))
 
-    async def _follow(self, thread: str) -> AsyncGenerator[list[Json]]:
+    async def _follow(self, thread: str) -> AsyncGenerator[list[Entry]]:
         return feed.follow(self._core.system, thread, self._closing)
 
 
 def _command(scope: Scope) -> str:
     return str(scope["path"].removeprefix("/api/"))
-
-
-def _arguments(handler: Handler) -> type[Input]:
-    """A strict model of a handler's parameters, so that its signature is the only definition."""
-    fields: dict[str, Any] = {
-        name: (given.annotation, ... if given.default is given.empty else given.default)
-        for name, given in inspect.signature(handler).parameters.items()
-    }
-    return create_model("Arguments", __base__=Input, **fields)
 
 
 def _json(value: object, status: int = 200) -> Response:

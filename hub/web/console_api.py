@@ -5,9 +5,10 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import Any
 
-from threadpost.domain.decision import Decision
+from threadpost.actors.system import ActorSystem
+from threadpost.domain import views
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules.operator import list_pending
+from threadpost.domain.state import State
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub.core import Core
@@ -32,7 +33,6 @@ class ConsoleApi:
             "watch": self._watch,
         }
         self._system = core.system
-        self._operator = core.operator
         self._url = url
         self._keys = keys
         self._closing = closing
@@ -60,14 +60,13 @@ class ConsoleApi:
 
     async def _choices(self) -> Json:
         """What a new thread can be given."""
-        return await self._system.decide(_choices)
+        return _choices(self._system)
 
     async def _watch(self) -> AsyncGenerator[Json]:
         return self._updates(self._signed_out)
 
     async def _updates(self, signed_out: asyncio.Event) -> AsyncGenerator[Json]:
         """The whole present at first and after a gap, and otherwise what has changed."""
-        operator = self._operator
         async with aclosing(feed.listen(self._system, [self._closing, signed_out])) as changes:
             async for news in changes:
                 update: Json = {
@@ -75,26 +74,28 @@ class ConsoleApi:
                 }
                 if news.missed:
                     update |= {"whole": True, "version": VERSION}
-                    update["threads"] = await operator.list_threads()
+                    update["threads"] = await self._system.with_branches(
+                        await self._system.look(views.listed, None, False)
+                    )
                 else:
-                    update["threads"] = await operator.rows(list(news.threads))
+                    update["threads"] = await self._system.rows(list(news.threads))
                 if news.missed or news.pending:
-                    update["pending"] = await self._system.decide(_pending)
+                    update["pending"] = await self._system.look(_pending)
                 yield update
 
 
-def _pending(d: Decision) -> list[Json]:
+def _pending(state: State) -> list[Json]:
     """A proposed thread has no row yet that could say who made it."""
     return [
-        item | {"proposedBy": d.state.threads[item["threadId"]].created_by}
+        item | {"proposedBy": state.threads[item["threadId"]].created_by}
         if item["kind"] == "proposal"
         else item
-        for item in list_pending(d)
+        for item in views.all_pending(state)
     ]
 
 
-def _choices(d: Decision) -> Json:
-    catalog, config = d.setting.catalog, d.setting.config
+def _choices(system: ActorSystem) -> Json:
+    catalog, config = system.providers, system.config
     choices: Json = {"providers": [], "permissions": config.default_permissions}
     for name in dict.fromkeys([*BUILT_IN, *config.providers]):
         try:

@@ -6,11 +6,10 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from threadpost.actors.system import ActorSystem
-from threadpost.domain import views
+from threadpost.domain import results, views
 from threadpost.domain.decision import Change
 from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.records import Entry
-from threadpost.domain.views import Json
 
 _BACKLOG_CHARS = 1_000_000
 _CHARS_PER_ENTRY = 200  # What an entry counts for beside its text, so that their number is bounded.
@@ -51,12 +50,12 @@ class News:
         self._written[record.id] = news
         self._chars += len(record.text) + _CHARS_PER_ENTRY
 
-    def entries(self) -> list[tuple[str, Json]]:
+    def entries(self) -> list[tuple[str, results.Entry]]:
         """Transcript entries that are new or changed, each after the id of its thread."""
         return [
             (it.thread, views.entry(it))
             if isinstance(it, Entry)
-            else (it[0].thread, views.mail_entry(*it))
+            else (it[0].thread, views.entry(*it))
             for it in self._written.values()
         ]
 
@@ -88,7 +87,7 @@ async def listen(
 
 async def follow(
     system: ActorSystem, thread: str, closing: asyncio.Event
-) -> AsyncGenerator[list[Json]]:
+) -> AsyncGenerator[list[results.Entry]]:
     """One transcript, for `read --follow`: nothing at first, then what is new or changed."""
     async with aclosing(listen(system, [closing], thread)) as feed:
         await anext(feed, None)

@@ -73,7 +73,7 @@ async def serving(
                 console = ConsoleApi(core, url, ConsoleKeys(home, url), closing)
                 commands = {
                     **Lifecycle(core.system, environments, url, closing).commands,
-                    **Terminals(core.system, core.operator, url, closing).commands,
+                    **Terminals(core.system, url, closing).commands,
                 }
                 routes = _Routes(tools, OperatorApi(core, secret, console, closing, commands))
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):

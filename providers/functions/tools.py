@@ -1,14 +1,14 @@
 """The six tools as Python methods. Each raises `Refused` where the hub turns it down."""
 
 from collections.abc import Awaitable, Callable
-from typing import Protocol
+from typing import Any, Protocol, cast
 
+from threadpost.domain import results
 from threadpost.domain.views import Json
-from threadpost.providers.functions import results
 from threadpost.providers.functions.blocking import Blocking, Wait, blocking
 
 # The caller, a tool's name, and its arguments as on the wire, where null means left out.
-Call = Callable[[str, str, Json], Awaitable[Json]]
+Call = Callable[[str, str, Json], Awaitable[Any]]
 
 
 class NamesThread(Protocol):
@@ -49,7 +49,7 @@ class Tools:
         given = {"threadId": id_of(thread_id), "message": message, "wake": wake, "notify": notify}
         if request_id is not None:
             given["requestId"] = request_id
-        return results.Receipt(await self._call("thread_send", given))
+        return cast("results.Receipt", await self._call("thread_send", given))
 
     async def create(
         self,
@@ -72,33 +72,34 @@ class Tools:
             "notify": notify,
             "requestId": request_id,
         }
-        return results.Created(await self._call("thread_create", given))
+        return cast("results.Created", await self._call("thread_create", given))
 
     async def list(
         self, *, limit: int | None = None, cursor: str | None = None
     ) -> results.Siblings:
         """`thread_list`: a page of active siblings, newest update first."""
-        page = await self._call("thread_list", {"limit": limit, "cursor": cursor})
-        return results.Siblings(page, threads=[*map(results.Row, page["threads"])])
+        return cast(
+            "results.Siblings", await self._call("thread_list", {"limit": limit, "cursor": cursor})
+        )
 
     async def archive(self, thread_id: Target) -> results.Archived:
         """`thread_archive`: put away a sibling whose work is done."""
-        return results.Archived(await self._call("thread_archive", {"threadId": id_of(thread_id)}))
+        return cast(
+            "results.Archived", await self._call("thread_archive", {"threadId": id_of(thread_id)})
+        )
 
     async def read(
         self, thread_id: Target, *, limit: int | None = None, cursor: str | None = None
     ) -> results.Transcript:
         """`thread_read`: needs the operator's grant."""
         given = {"threadId": id_of(thread_id), "limit": limit, "cursor": cursor}
-        page = await self._call("thread_read", given)
-        return results.Transcript(page, entries=[*map(results.Entry, page["entries"])])
+        return cast("results.Transcript", await self._call("thread_read", given))
 
     async def inbox(self, *, after: int | None = None) -> results.Inbox:
         """`thread_inbox`: only for external threads."""
-        page = await self._call("thread_inbox", {"after": after})
-        return results.Inbox(page, messages=[*map(results.Fetched, page["messages"])])
+        return cast("results.Inbox", await self._call("thread_inbox", {"after": after}))
 
-    def _call(self, tool: str, arguments: Json) -> Awaitable[Json]:
+    def _call(self, tool: str, arguments: Json) -> Awaitable[Any]:
         return self._call_as(self.thread_id, tool, arguments)
 
 

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from threadpost.actors.provider import AgentFault
-from threadpost.domain.records import Place, WorkspaceKind
+from threadpost.domain.records import Place, PlaceFor, WorkspaceKind
 from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Fault, Prepared
-from threadpost.domain.rules.creation import Site
 from threadpost.domain.text import one_line, storable
 from threadpost.providers.git.command import git
 
@@ -50,7 +49,7 @@ class GitWorkspaces:
         kind: WorkspaceKind = "checkout" if _resolved(own.output) == project else "worktree"
         return Place(project, _resolved(top.output), kind)
 
-    async def plan_worktree(self, origin: Place) -> Site:
+    async def plan_worktree(self, origin: Place) -> PlaceFor:
         if origin.project == origin.workspace and not Path(origin.project, "HEAD").is_file():
             raise Refused(
                 "invalid", "A worktree needs a git repository, and this folder is in none."

@@ -15,7 +15,7 @@ from support.fake_agent import do
 from support.mcp_client import post
 from support.waiting import until
 from threadpost.domain.refusals import Refused
-from threadpost.hub.operator import Operator
+from threadpost.hub.web.routes import ROUTES
 from threadpost.mcp_surface.tools import TOOLS
 
 FRAGMENTS = [
@@ -118,10 +118,10 @@ def test_no_call_to_a_tool_or_to_the_api_breaks_the_hub_or_a_bystanders_calls(un
     # These would end the test's own tokens or stop the bystander, as they should.
     spared = ("token", "stop_all", "archive", "purge")
     api_calls = st.one_of(
-        st.tuples(st.just(name), arguments_for(keys or ["x"], likely))
-        for name, method in vars(Operator).items()
-        if name[0] != "_" and name not in spared
-        for keys in [[key for key in method.__annotations__ if key != "return"]]
+        st.tuples(st.just(name), arguments_for([*keys, "folder"], likely))
+        for name, route in ROUTES.items()
+        if name not in spared
+        for keys in [[key for key in route.unchecked.__annotations__ if key != "return"]]
     )
     secret = {"Authorization": f"Bearer {hub.home.address().secret}"}
 

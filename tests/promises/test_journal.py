@@ -19,6 +19,7 @@ from support.waiting import until
 from threadpost.domain.config import Config
 from threadpost.domain.refusals import Refused
 from threadpost.hub.hub import running
+from threadpost.hub.operator import Operator
 from threadpost.persistence import schema
 
 
@@ -217,7 +218,7 @@ def test_a_restore_marks_open_mail_and_says_which_rights_come_back(unstarted):
 def test_a_migration_backs_up_first_and_is_all_or_nothing(used, monkeypatch):
     async def open_it():
         async with running(used.home, Config(), None) as core:
-            return (await core.operator.messages(used.reader))["messages"]
+            return await Operator(lambda: core.system, lambda _: None).messages(used.reader)
 
     released, version = schema.MIGRATIONS, schema.format_version()
     add = "ALTER TABLE messages ADD COLUMN mood TEXT"

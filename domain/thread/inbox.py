@@ -1,23 +1,29 @@
 """`thread_inbox`: mail for a thread that takes it itself."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from threadpost.domain.decision import Decision
+from threadpost.domain.history import DoneMail
 from threadpost.domain.mailbox import Message
+from threadpost.domain.messages import thread_rule
 from threadpost.domain.records import Thread
 from threadpost.domain.refusals import Refused
-from threadpost.domain.rules import lookup, mail, turns
-from threadpost.domain.views import Json
+from threadpost.domain.results import Fetched, Inbox
+from threadpost.domain.thread import mail, turns
 
 PAGE_MESSAGES = 100
 PAGE_CHARS = 60_000  # Claude Code cuts a tool's result at 25,000 tokens.
 
 
-def fetch(
-    d: Decision, caller: str, after: int | None, history: Mapping[int, Message] | None = None
-) -> Json | None:
-    """The next page. None means that it holds done mail: ask again with `history`."""
-    me = lookup.caller(d, caller)
+@dataclass(slots=True)
+class Fetch:
+    after: int | None
+
+
+@thread_rule
+def fetch(d: Decision, me: Thread, it: Fetch) -> Inbox:
+    after = it.after
     if not me.pulls:
         raise Refused("invalid", "Your mail comes to you as prompts. End your turn to get it.")
     if after is not None and after > me.handed_out:
@@ -30,9 +36,7 @@ def fetch(
     page: list[Message] = []
     letters = []
     room, more = PAGE_CHARS, False
-    for message in _open_mail(me) if after is None else _mail_after(me, after, history or {}):
-        if message is None and history is None:
-            return None
+    for message in _open_mail(me) if after is None else _mail_after(d, me, after):
         letter = message and d.letter(message)
         room -= len(letter.envelope) if letter else 0
         if not (message and letter) or (page and (room < 0 or len(page) == PAGE_MESSAGES)):
@@ -47,20 +51,18 @@ def fetch(
     if fetched := [message for message in page if message.state == "queued"]:
         for message in fetched:
             message.repeat = True  # If it is handed out again, it says so.
-            message.route = "prompt"
-            message.tries += 1
-            d.move(message, "delivered")
+        turns.hand_over(d, fetched, "prompt")
         me.handed_out = max(me.handed_out, *(message.sequence for message in fetched))
         d.touch(me)
         if me.terminal:
             turns.carry_chain(me, fetched)
-        if me.activity is None:  # It has no turns that the hub can see end.
+        if me.phase in ("off", "terminal_opened"):  # It has no turns that the hub can see end.
             mail.notify(d, me, fetched, "has fetched {mail}.", me.hops if me.terminal else 0)
     messages = [
-        {"messageId": it.id, "sequence": it.sequence, "from": it.sender, "text": it.envelope}
+        Fetched(message_id=it.id, sequence=it.sequence, sender=it.sender, text=it.envelope)
         for it in letters
     ]
-    return {"messages": messages, "more": more}
+    return Inbox(messages=messages, more=more)
 
 
 def _open_mail(me: Thread) -> Iterator[Message | None]:
@@ -68,11 +70,15 @@ def _open_mail(me: Thread) -> Iterator[Message | None]:
     yield from me.mailbox.view("queued")
 
 
-def _mail_after(me: Thread, after: int, history: Mapping[int, Message]) -> Iterator[Message | None]:
-    """Yields None in place of done mail that `history` lacks."""
+def _mail_after(d: Decision, me: Thread, after: int) -> Iterator[Message | None]:
+    """Yields None in place of done mail that is beyond one read of the journal."""
+    history = None
     for sequence in range(after + 1, me.handed_out + 1):
         message = me.mailbox.open.get(sequence)
         if message is None:
+            if history is None:
+                done = d.recall(DoneMail(me.id, after, PAGE_MESSAGES + 1))
+                history = {it.sequence: replace(it, repeat=True) for it in done}
             yield history.get(sequence)
         elif message.state in ("delivered", "done"):
             yield message

@@ -1,38 +1,41 @@
 """Finding the thread that a caller names, within what that caller may reach."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from threadpost.domain.decision import Decision
 from threadpost.domain.ids import normal_id
 from threadpost.domain.records import Thread
 from threadpost.domain.refusals import Refused
+from threadpost.domain.state import State
 from threadpost.domain.text import TITLE_CHARS, one_line
 
 _IDS_SHOWN = 10
 
+Life = Literal["active", "any", "archived"]  # "archived" is only a preference among titles.
 
-class Ref(NamedTuple):
+
+class Name(NamedTuple):
     """How the operator names a thread: by its id, or by its title within a project."""
 
-    name: str
+    text: str
     project: str | None = None
+    life: Life = "any"
 
 
-def caller(d: Decision, thread_id: str) -> Thread:
-    thread = d.state.threads.get(thread_id)
+def caller(state: State, thread_id: str) -> Thread:
+    thread = state.threads.get(thread_id)
     if thread is None or thread.life != "active":
         raise Refused("archived", "This thread is archived. Only the operator can restore it.")
     return thread
 
 
-def sibling(d: Decision, me: Thread, typed: str) -> Thread:
+def sibling(state: State, me: Thread, typed: str) -> Thread:
     thread_id = normal_id(typed)
     if thread_id == me.id:
         raise Refused("self", "That is your own id. Call thread_list for your siblings' ids.")
-    thread = d.state.threads.get(thread_id)
+    thread = state.threads.get(thread_id)
     if thread is None or (thread.life in ("proposed", "declined") and thread.project != me.project):
-        raise Refused("missing", _not_an_id(d, me, typed))
+        raise Refused("missing", _not_an_id(state, me, typed))
     if thread.life in ("proposed", "declined"):
         raise Refused("missing", _not_approved(thread))
     if thread.project != me.project:
@@ -47,17 +50,26 @@ def sibling(d: Decision, me: Thread, typed: str) -> Thread:
     return thread
 
 
-def named(d: Decision, ref: Ref, *, prefer_archived: bool = False) -> Thread:
-    """The operator's way to a thread, archived or not."""
-    if thread := d.state.threads.get(normal_id(ref.name)):
+def named(state: State, name: Name) -> Thread:
+    """The operator's way to a thread."""
+    thread = _named(state, name)
+    if name.life == "active" and thread.life == "archived":
+        raise Refused(
+            "archived", f"{thread.id} is archived. Run `threadpost restore {thread.id}` first."
+        )
+    return thread
+
+
+def _named(state: State, name: Name) -> Thread:
+    if thread := state.threads.get(normal_id(name.text)):
         if thread.life in ("proposed", "declined"):
             raise Refused("missing", _not_approved(thread))
         return thread
-    if project := d.state.projects.get(ref.project or ""):
+    if project := state.projects.get(name.project or ""):
         archived = [t for t in project.inactive.values() if t.life == "archived"]
         groups: list[Iterable[Thread]] = [project.active.values(), archived]
-        for group in reversed(groups) if prefer_archived else groups:
-            found = _titled(group, ref.name)
+        for group in reversed(groups) if name.life == "archived" else groups:
+            found = _titled(group, name.text)
             if len(found) == 1:
                 return found[0]
             if found:
@@ -68,18 +80,9 @@ def named(d: Decision, ref: Ref, *, prefer_archived: bool = False) -> Thread:
                 )
     raise Refused(
         "missing",
-        f"No thread in this project has the id or title “{one_line(ref.name)}”."
+        f"No thread in this project has the id or title “{one_line(name.text)}”."
         " See `threadpost list`.",
     )
-
-
-def active(d: Decision, ref: Ref) -> Thread:
-    thread = named(d, ref)
-    if thread.life == "archived":
-        raise Refused(
-            "archived", f"{thread.id} is archived. Run `threadpost restore {thread.id}` first."
-        )
-    return thread
 
 
 def _titled(threads: Iterable[Thread], typed: str) -> list[Thread]:
@@ -93,8 +96,8 @@ def _ids(threads: list[Thread]) -> str:
     return ", ".join(thread.id for thread in threads[:_IDS_SHOWN])
 
 
-def _not_an_id(d: Decision, me: Thread, typed: str) -> str:
-    siblings = (t for t in d.state.projects[me.project].active.values() if t is not me)
+def _not_an_id(state: State, me: Thread, typed: str) -> str:
+    siblings = (t for t in state.projects[me.project].active.values() if t is not me)
     if found := _titled(siblings, typed.strip().strip("`#")):
         return f"That is a title, not an id. Siblings with that title: {_ids(found)}."
     return "No thread has that id. Call thread_list for your siblings' ids."

@@ -1,0 +1,135 @@
+"""The two kinds of actor that decide: the supervisor, and one for each thread."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from threadpost.actors.ledger import Ledger
+from threadpost.actors.runtime import HubFailure, LoopActor, Ref, Reply, Runtime
+from threadpost.domain.decision import Decision
+from threadpost.domain.history import Unread
+from threadpost.domain.messages import supervisor_rule, thread_rule
+from threadpost.domain.refusals import Refused
+from threadpost.domain.state import State
+
+# Importing a module enters its rules.
+from threadpost.domain.supervisor import creation, operator, slots, supervision  # noqa: F401
+from threadpost.domain.thread import turns
+
+_THREAD_ACTORS = 1000  # Beyond these, the oldest is stopped until its thread has another message.
+_FIRST_RETRY_SECONDS = 0.05
+_LONGEST_RETRY_SECONDS = 5.0
+
+
+@dataclass(slots=True)
+class Look:
+    """A read of the state, answered once all that it saw is on disk."""
+
+    view: Callable[[State], object]
+
+
+class Directory:
+    """Finds an actor by its thread's id, or the supervisor by None. It starts them on demand."""
+
+    def __init__(self, runtime: Runtime, ledger: Ledger) -> None:
+        self.runtime = runtime
+        self.ledger = ledger
+        self._refs: dict[str | None, Ref] = {}
+
+    def find(self, address: str | None) -> Ref:
+        ref = self._refs.get(address)
+        if ref is None or not ref.is_alive():
+            if len(self._refs) > _THREAD_ACTORS:
+                self._refs.pop(next(filter(None, self._refs))).stop(block=False)
+            kind = Supervisor if address is None else ThreadActor
+            ref = self._refs[address] = kind.start(self, address)
+        return ref
+
+    def insist(
+        self, address: str | None, message: object, then: Callable[[], object] = lambda: None
+    ) -> None:
+        """Ask until it is committed. For the hub's own messages, which no caller sends again."""
+        _Insistence(self, address, message, then).send()
+
+
+class _Insistence(Reply[object]):
+    _seconds = _FIRST_RETRY_SECONDS
+    _failures = 0
+
+    def __init__(
+        self, directory: Directory, address: str | None, message: object, then: Callable[[], object]
+    ) -> None:
+        self._directory = directory
+        self._address = address
+        self._message = message
+        self._then = then
+
+    def send(self) -> None:
+        directory = self._directory
+        directory.runtime.send(directory.find(self._address), self._message, self)
+
+    def set(self, value: object = None) -> None:
+        self._then()
+
+    def fail(self, error: BaseException) -> None:
+        """A disk can mend. A message that fails each new actor cannot."""
+        self._failures += isinstance(error, HubFailure)
+        may_pass = isinstance(error, Refused) and error.reason == "unavailable"
+        if may_pass and self._failures < supervision.RESTARTS:
+            self._directory.runtime.later(self._seconds, self.send)
+            self._seconds = min(self._seconds * 2, _LONGEST_RETRY_SECONDS)
+        else:
+            self._then()
+
+
+class _Decider(LoopActor):
+    def __init__(self, directory: Directory, address: Any) -> None:
+        super().__init__(directory.runtime)
+        self.address = address
+        self._directory = directory
+
+    def successor(self) -> Ref:
+        return self._directory.find(self.address)
+
+    def on_receive(self, message: object) -> object:
+        directory = self._directory
+        d = directory.ledger.decision()
+        try:
+            answer = self.decide(d, message)
+        except Unread as unread:
+            directory.ledger.park(unread.args[0], self.actor_ref, message)
+            return None
+        if d.outgoing:
+            for address, outgoing in d.outgoing:
+                directory.find(address).tell(outgoing)
+            d.outgoing.clear()
+        return answer
+
+    def decide(self, d: Decision, message: object) -> object:
+        raise NotImplementedError
+
+
+class Supervisor(_Decider):
+    """It owns the projects, the caps, the agents' slots and the grants, and limits restarts."""
+
+    def decide(self, d: Decision, message: object) -> object:
+        d.owner = None
+        if type(message) is Look:
+            return message.view(d.state)
+        return supervisor_rule[type(message)](d, message)
+
+
+class ThreadActor(_Decider):
+    """It owns one thread's mailbox, and the phase of its turns."""
+
+    def decide(self, d: Decision, message: object) -> object:
+        if (me := d.state.threads.get(self.address)) is None:
+            return None  # It has been purged, and this comes from one of its timers.
+        d.owner = me
+        answer = thread_rule[type(message)](d, me, message)
+        turns.advance(d, me)
+        return answer
+
+    def on_failure(self, *_: object) -> None:
+        failed = supervision.ActorFailed(self.address, self.runtime.loop.time())
+        self._directory.insist(None, failed)

@@ -1,0 +1,52 @@
+"""How a message finds its rule, and the messages that go from a thread to the supervisor.
+
+Every other message is defined beside the rule that takes it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+Rule = TypeVar("Rule", bound=Callable[..., Any])
+
+
+class Call(Generic[T]):
+    """A message whose sender waits for a `T`. The first rule that returns one gives the answer."""
+
+    __slots__ = ()
+
+
+class Rules(dict[type, Callable[..., Any]]):
+    def __call__(self, rule: Rule) -> Rule:
+        """Make it the rule for the type of its last parameter."""
+        *_, message_type, _ = rule.__annotations__.values()
+        self[message_type] = rule
+        return rule
+
+
+supervisor_rule, thread_rule = Rules(), Rules()
+
+
+@dataclass(slots=True)
+class Notice:
+    """The hub's own mail to a thread, about another."""
+
+    to: str
+    text: str
+    hops: int = 0
+
+
+@dataclass(slots=True)
+class ReviewSlot:
+    """The thread's need of an agent's slot may have changed."""
+
+    thread: str
+
+
+@dataclass(slots=True)
+class Attended:
+    """The operator has taken part in the thread's project, perhaps by writing this to it."""
+
+    thread: str
+    text: str = ""

@@ -1,0 +1,154 @@
+"""What tools and commands return. Each is the JSON of the wire, with typed attributes."""
+
+import re
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
+
+from threadpost.domain.mailbox import MessageState
+from threadpost.domain.records import PendingKind, Permissions, Role, TurnEnd, WorkspaceKind
+
+Status = Literal["stopped", "idle", "working", "waiting", "blocked", "archived"]
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Result(dict[str, Any]):
+    """`result.thread_id` is `result["threadId"]`. A field with a default is left out if None."""
+
+    __slots__ = ()
+    _keys: ClassVar[dict[str, str]]
+    _optional: ClassVar[frozenset[str]]
+
+    def __init_subclass__(cls) -> None:
+        names = cls.__annotations__
+        cls._keys = {name: _key(name) for name in names}
+        cls._optional = frozenset(name for name in names if name in vars(cls))
+        for name, key in cls._keys.items():
+            setattr(cls, name, _field(key))
+
+    def __init__(self, /, **fields: object) -> None:
+        keys, optional = self._keys, self._optional
+        for name, value in fields.items():
+            if value is not None or name not in optional:
+                self[keys[name]] = value
+
+    if not TYPE_CHECKING:  # Else a type checker would accept every misspelling.
+
+        def __getattr__(self, name):
+            known = ", ".join(self._keys)
+            raise AttributeError(f"A {type(self).__name__} has no `{name}`. It has: {known}.")
+
+
+def _key(name: str) -> str:
+    return "from" if name == "sender" else re.sub("_(.)", lambda found: found[1].upper(), name)
+
+
+def _field(key: str) -> property:
+    return property(lambda self: self.get(key), lambda self, value: self.update({key: value}))
+
+
+class Receipt(Result):
+    accepted: bool
+    thread_id: str
+    message_id: str
+    sequence: int
+    created_at: str
+    state: MessageState
+    granted: list[str] | None = None  # The threads that the operator's message lets it read.
+
+
+class Row(Result):
+    thread_id: str
+    title: str
+    status: Status
+    provider: str
+    branch: str | None
+    workspace_kind: WorkspaceKind
+    workspace: str
+    updated_at: str
+    queued: int
+    reason: str | None = None
+    last_turn: TurnEnd | None = None
+    created_by: str | None = None
+    failed: int | None = None
+    terminal: bool | None = None
+    your_last_message: MessageState | None = None
+    # Only the operator sees these.
+    project: str | None = None
+    permissions: Permissions | None = None
+    model: str | None = None
+
+
+class Siblings(Result):
+    self: str
+    threads: list[Row]
+    next_cursor: str | None = None
+
+
+class Created(Result):
+    thread_id: str
+    title: str
+    mode: Literal["started", "proposed"]
+
+
+class Archived(Result):
+    thread_id: str
+    archived: bool
+
+
+class Entry(Result):
+    id: str
+    role: Role
+    text: str
+    at: str
+    sender: str | None = None
+    state: MessageState | None = None
+    continues: bool | None = None
+
+
+class Transcript(Result):
+    entries: list[Entry]
+    next_cursor: str | None = None
+
+
+class Fetched(Result):
+    message_id: str
+    sequence: int
+    sender: str
+    text: str
+
+
+class Inbox(Result):
+    messages: list[Fetched]
+    more: bool
+
+
+class Mail(Result):
+    message_id: str
+    sequence: int
+    sender: str
+    to: str
+    text: str
+    state: MessageState
+    created_at: str
+
+
+class MailPage(Result):
+    messages: list[Mail]
+    next: int | None = None
+
+
+class Pending(Result):
+    id: str
+    kind: PendingKind
+    thread_id: str
+    summary: str
+    detail: str
+    title: str
+    project: str
+    created_at: str
+    approved: bool | None = None
+
+
+class Grant(Result):
+    reader: str
+    thread_id: str
+    granted: bool
