@@ -50,6 +50,11 @@ class Codex(Agent):
         )
         handler = f'{{type="command",command={json.dumps(HOOK_COMMAND, ensure_ascii=False)}}}'
         settings = [f"mcp_servers.threadpost={{{server}}}"]
+        # With a model that it does not know, it would cut a page of ours at 12,000 bytes.
+        settings += [
+            f"mcp_servers.threadpost.tools.{tool}.output_token_limit=10000"
+            for tool in ("thread_inbox", "thread_read")
+        ]
         settings += [f"hooks.{event}=[{{hooks=[{handler}]}}]" for event in _EVENTS]
         return [word for setting in settings for word in ("-c", setting)], {}
 
