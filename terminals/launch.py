@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from threadpost.domain.refusals import Refused
 from threadpost.domain.views import Json
+from threadpost.providers.proxies import bypassing_proxies
 from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, Run
 from threadpost.terminals.claude import Claude
 from threadpost.terminals.codex import Codex
@@ -71,7 +72,7 @@ def become(
     }
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execve(program, [program, *ours, *arguments], os.environ | variables)
+    os.execve(program, [program, *ours, *arguments], bypassing_proxies(os.environ | variables))
 
 
 def _scratch() -> Path:

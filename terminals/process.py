@@ -9,8 +9,8 @@ def identity(pid: int) -> str | None:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
             return None
-        # Linux counts a start from the boot, whose time moves whenever the clock is set.
-        return f"{pid}/{process.create_time() - (psutil.boot_time() if psutil.LINUX else 0):.2f}"
+        # psutil hashes the start as the kernel has it. `create_time()` moves when the clock is set.
+        return f"{pid}/{hash(process)}"
     except (psutil.Error, OverflowError):
         return None
 
