@@ -94,7 +94,8 @@ class AcpAgent:
     async def _start_again(self, permissions: Permissions) -> None:
         """An agent reads its environment only at its start."""
         await self.close()
-        self._launch = replace(self._launch, permissions=permissions)
+        assert self._session
+        self._launch = replace(self._launch, permissions=permissions, state=self._session.state)
         if (await self.start()).forgot:
             raise AgentFault(Fault("interrupted", "Its agent lost the conversation on a restart."))
 

@@ -14,20 +14,24 @@ from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.domain.text import one_line, storable
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
-from threadpost.providers.acp import faults
-from threadpost.providers.acp.client import Client
+from threadpost.providers.acp.client import CAPABILITIES, Client, ClientParts, Ending
+from threadpost.providers.acp.dialects import client_for
 from threadpost.providers.acp.host import Host
-from threadpost.providers.acp.options import SessionOptions, http_server
+from threadpost.providers.acp.offer import offer_in
+from threadpost.providers.acp.options import SessionOptions
 from threadpost.providers.acp.pipe import Pipe
-from threadpost.providers.acp.tool_calls import dig, items
+from threadpost.providers.acp.prompts import Prompt, may_be_command, prompts_for
+from threadpost.providers.acp.tool_calls import dig
+from threadpost.providers.acp.usage import Meter
 from threadpost.providers.builtin import Profile
 from threadpost.providers.processes import AgentProcess
 
 _METHOD_NOT_FOUND = -32601
 _CANNOT_EXECUTE = (126, 127)  # From a shell or `env`, as when Node is missing.
 _TOOLS_SECONDS = 15.0
-_RESTORE_AGAIN_SECONDS = 1.0
 _LAST_OUTPUT_SECONDS = 1.0
+_MODE_AGAIN_SECONDS = 0.1
+_LISTED_MODELS = 20
 
 # An agent turns a steer down until its turn has really begun, a moment after the prompt.
 _STEER_WAITS_SECONDS = (0.0, 0.1, 0.5, 1.0)
@@ -42,46 +46,58 @@ class Session:
         host: Host,
         launch: Launch,
         process: AgentProcess,
-        options: SessionOptions | None = None,
+        options: SessionOptions,
     ) -> None:
-        self._options = options or SessionOptions(
-            lambda _hello: http_server(host.mcp_url, launch.token),
-            {"_meta": dict(profile.session_meta)} if profile.session_meta else {},
-            profile.modes,
-        )
+        self._options = options
         self._profile = profile
         self._host = host
         self._launch = launch
         self._process = process
         self._pipe = Pipe(process, host.pace)
-        self._client = Client(launch.listener, self._options, launch.permissions)
-        self._connection = Connection(self._client.handle, self._pipe)
-        self._watcher = asyncio.create_task(self._watch())
+        self._meter = Meter(launch.listener, launch.state)
+        self._parts = ClientParts(launch, self._options, process, self._meter, profile.login)
+        self._client = Client(self._parts)  # Until the agent has said which it is.
+        self._connection = Connection(self._handle, self._pipe)
+        self._tasks = [asyncio.create_task(self._watch())]
+        self._hello: Any = None
         self._session = ""
-        self._modes: list[Any] = []
-        self._mode: str | None = None
+        self._offer = offer_in(None)
         self._model: str | None = None
-        self._prompted = asyncio.Event()
+        self._has_mail = asyncio.Event()
         self._between_turns = asyncio.Event()
         self._cancelling: asyncio.Task[None] | None = None
 
+    @property
+    def models(self) -> list[str]:
+        return self._offer.models
+
+    @property
+    def state(self) -> str:
+        """`Launch.state` for a session that follows this one."""
+        return self._meter.state
+
     async def open(self) -> Ready:
-        hello = await self._request(
+        hello = self._hello = await self._request(
             "initialize",
             protocolVersion=PROTOCOL_VERSION,
-            clientCapabilities={},
+            clientCapabilities=CAPABILITIES,
             clientInfo={"name": "threadpost", "version": VERSION},
         )
+        self._client = client_for(hello)(self._parts)
+        await self._client.start()
         earlier = self._launch.conversation
-        session = await self._restore(earlier, hello) if earlier else None
-        if earlier and session is not None:
+        opened = await self._restore(earlier) if earlier else None
+        if earlier and opened is not None:
             self._session = earlier
         else:
-            session = await self._request("session/new", **self._session_settings(hello))
-            if not isinstance(fresh := dig(session, "sessionId"), str):
+            opened = await self._request("session/new", **self._opening())
+            if not isinstance(fresh := dig(opened, "sessionId"), str):
                 raise AgentFault(Fault("failed", "Its agent did not open a conversation."))
             self._session = storable(fresh)
-        self._modes = [dig(mode, "id") for mode in items(dig(session, "modes", "availableModes"))]
+            self._meter.forget()
+        self._client.conversation = self._session
+        self._offer = offer_in(opened)
+        self._tasks.append(asyncio.create_task(self._hold_mode()))
         self._between_turns.set()
         return Ready(
             self._session,
@@ -91,42 +107,32 @@ class Session:
 
     async def run(self, turn: RunTurn) -> TurnEnded:
         self._between_turns.clear()
-        client = self._client
+        self._pipe.new_turn()
+        self._client.level = turn.permissions
+        *first, last = prompts_for(turn.letters)
         try:
-            await self._apply_settings(turn)
-            if client.cancelled:
-                return TurnEnded("cancelled")
-            client.new_turn(turn.permissions)
-            self._launch.listener.prompted()
-            self._pipe.new_turn()
-            asyncio.get_running_loop().call_soon(self._prompted.set)
-            answer = await self._request("session/prompt", **self._prompt(turn.letters))
-            if client.model_failed:
-                raise AgentFault(
-                    faults.from_error(None, client.last_words, None, self._profile.login)
-                )
-            cancelled = dig(answer, "stopReason") == "cancelled"
-            lacks_tools = not self._launch.contacted.is_set()
-            return TurnEnded("cancelled" if cancelled else "completed", lacks_tools)
+            for prompt in first:
+                await self._put(prompt, turn, is_last=False)
+            ending = await self._put(last, turn, is_last=True)
+            return TurnEnded(ending, lacks_tools=not self._launch.contacted.is_set())
         finally:
-            client.cancelled = False
-            self._prompted.clear()
+            self._client.cancelled = False
+            self._has_mail.clear()
             self._between_turns.set()
-            if self._cancelling:
-                self._cancelling.cancel()
 
     async def steer(self, letters: list[Letter]) -> bool:
-        idle = {"steering": {"idleBehavior": "promptRequired"}}
-        await _first_of(self._prompted, self._between_turns)
+        if any(may_be_command(letter) or letter.copies for letter in letters):
+            return False
+        steer = self._prompt(prompt_text(letters))
+        steer["_meta"] = {"steering": {"idleBehavior": "promptRequired"}}
+        await _first_of(self._has_mail, self._between_turns)
         for seconds in _STEER_WAITS_SECONDS:
             if seconds:
                 await _first_of(self._between_turns, seconds=seconds)
-            if self._between_turns.is_set() or self._client.cancelled:
+            if not self._has_mail.is_set() or self._client.cancelled:
                 break
             try:
-                answer = await self._connection.send_request(
-                    "_session/steering", self._prompt(letters) | {"_meta": idle}
-                )
+                answer = await self._connection.send_request("_session/steering", steer)
             except RequestError:
                 break
             except ConnectionError:
@@ -140,7 +146,9 @@ class Session:
         self._cancelling = asyncio.create_task(self._send_cancel())
 
     async def close(self) -> None:
-        self._watcher.cancel()
+        for task in self._tasks:
+            task.cancel()
+        self._client.close()
         await self._connection.close()
 
     async def wait_for_tools(self) -> None:
@@ -154,42 +162,121 @@ class Session:
                 )
                 raise AgentFault(Fault("blocked", reason, self._process.last_errors))
 
-    def _session_settings(self, hello: Any) -> Json:
-        servers = [self._options.mcp_server(hello)]
-        return {"cwd": self._launch.workspace, "mcpServers": servers, **self._options.parameters}
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
+        return await self._client.handle(method, params, is_notification)
 
-    async def _restore(self, conversation: str, hello: Any) -> Any:
+    def _opening(self, for_command: bool = False) -> Json:
+        self._client.opening()
+        servers = [self._options.mcp_server(self._hello)]
+        parameters = self._client.parameters(for_command)
+        return {"cwd": self._launch.workspace, "mcpServers": servers, **parameters}
+
+    async def _restore(self, conversation: str) -> Any:
         """The restored session, or None where the agent no longer has it."""
-        capabilities = dig(hello, "agentCapabilities")
-        if dig(capabilities, "sessionCapabilities", "resume") is not None:
+        if self._can("sessionCapabilities", "resume"):
             method = "session/resume"
-        elif dig(capabilities, "loadSession"):
+        elif self._can("loadSession"):
             method = "session/load"
         else:
             return None
-        settings = self._session_settings(hello) | {"sessionId": conversation}
-        # Giving up a conversation cannot be undone, so an unknown error gets a retry.
-        for seconds in (0, _RESTORE_AGAIN_SECONDS):
-            await asyncio.sleep(seconds)
-            try:
-                return await self._send(method, settings) or {}
-            except RequestError as error:
-                fault = self._fault(error)
-                if faults.conversation_is_gone(error.code, fault):
-                    break
-                if fault.kind == "blocked":
-                    raise AgentFault(fault) from None
-        return None
+        try:
+            return await self._send(method, self._opening() | {"sessionId": conversation}) or {}
+        except RequestError as error:
+            if await self._client.has_lost(conversation, error):
+                return None
+            # Giving up a conversation cannot be undone, so no other error does it.
+            fault = self._client.fault(error)
+            if fault.kind == "failed":
+                fault = Fault(
+                    "failed", "Its agent could not restore its conversation.", fault.detail
+                )
+            raise AgentFault(fault) from None
 
-    async def _apply_settings(self, turn: RunTurn) -> None:
-        """Before the first turn of every run, too: some agents forget these on a restore."""
-        mode = self._options.modes.get(turn.permissions)
-        if mode != self._mode and mode in self._modes:
+    def _can(self, *capability: str) -> bool:
+        return dig(self._hello, "agentCapabilities", *capability) not in (None, False)
+
+    async def _put(self, prompt: Prompt, turn: RunTurn, is_last: bool) -> Ending:
+        """The mail counts as seen with its last prompt, so that a cancel loses none."""
+        client, listener = self._client, self._launch.listener
+        if not prompt.compacts:
+            return await self._converse(prompt, turn, is_last)
+        if not client.can_compact or prompt.compacts == self._meter.saved.compacted:
+            if not client.can_compact:
+                listener.note("Its agent has no `/compact`. It compacts when it sees fit.")
+            if is_last:
+                listener.prompted()
+            return "completed"
+        reopens = client.parameters(for_command=True) != client.parameters()
+        if reopens:
+            await self._reopen(for_command=True)
+        ending = await self._converse(prompt, turn, is_last)
+        if ending == "completed":
+            self._meter.add(compacted=prompt.compacts)
+        if reopens:
+            await self._reopen(for_command=False)
+        return ending
+
+    async def _reopen(self, for_command: bool) -> None:
+        """Claude takes `/` commands, or takes all text as text, as its session was opened."""
+        await self._request("session/resume", sessionId=self._session, **self._opening(for_command))
+        self._client.mode = self._model = None
+
+    async def _converse(self, prompt: Prompt, turn: RunTurn, is_last: bool) -> Ending:
+        client = self._client
+        # Before the first prompt of every run, too: some agents forget these on a restore.
+        await self._set_mode()
+        await self._choose_model(turn.model)
+        if client.cancelled:
+            return "cancelled"
+        client.begin_prompt()
+        if is_last:
+            self._launch.listener.prompted()
+            if not prompt.compacts:
+                asyncio.get_running_loop().call_soon(self._has_mail.set)
+        try:
+            answer = await self._send("session/prompt", self._prompt(client.as_prompt(prompt.text)))
+        except RequestError as error:
+            await client.end_prompt()
+            return client.ending_of_error(error)
+        self._has_mail.clear()
+        await client.end_prompt()
+        return client.ending(answer)
+
+    async def _set_mode(self) -> None:
+        mode = self._options.modes.get(self._client.level)
+        if mode != self._client.mode and mode in self._offer.modes:
+            self._client.mode = mode
             await self._request("session/set_mode", sessionId=self._session, modeId=mode)
-            self._mode = mode
-        if turn.model and turn.model != self._model:
-            await self._set_model(turn.model)
-            self._model = turn.model
+
+    async def _hold_mode(self) -> None:
+        """An agent that leaves the mode of its thread's permissions is put back at once."""
+        client = self._client
+        try:
+            while await client.mode_changed.wait():
+                client.mode_changed.clear()
+                if client.mode not in client.own_modes:
+                    await self._set_mode()
+                    if client.mode_changed.is_set():  # It may be bouncing back.
+                        await asyncio.sleep(_MODE_AGAIN_SECONDS)
+        except AgentFault as error:
+            self._launch.listener.broke(error.fault)
+
+    async def _choose_model(self, model: str | None) -> None:
+        if model and model != self._model:
+            await self._set_model(model)
+            self._meter.add(chose_model=True)
+        elif not model and self._meter.saved.chose_model:
+            if self._offer.model and (default := await self._default_model()):
+                await self._set_model(default)
+            self._meter.add(chose_model=False)
+        self._model = model
+
+    async def _default_model(self) -> str | None:
+        """A restored conversation may keep its model, so only a new one shows the default."""
+        blank = await self._request("session/new", cwd=self._launch.workspace, mcpServers=[])
+        if self._can("sessionCapabilities", "close"):
+            await self._request("session/close", sessionId=dig(blank, "sessionId"))
+        return offer_in(blank).model
 
     async def _set_model(self, model: str) -> None:
         ways = {
@@ -200,7 +287,7 @@ class Session:
             try:
                 await self._send(method, setting | {"sessionId": self._session})
             except RequestError as error:
-                fault = self._fault(error)
+                fault = self._client.fault(error)
                 if fault.kind == "blocked":
                     raise AgentFault(fault) from None
                 if error.code != _METHOD_NOT_FOUND:
@@ -211,32 +298,31 @@ class Session:
             f"Its agent does not take the model “{one_line(model)}”:"
             f" run `threadpost set {self._launch.thread} --model NAME`."
         )
+        if self.models:
+            reason += f" It has: {', '.join(self.models[:_LISTED_MODELS])}."
         raise AgentFault(Fault("blocked", reason, fault.detail))
 
-    def _prompt(self, letters: list[Letter]) -> Json:
+    def _prompt(self, text: str) -> Json:
         # One block, so that nothing but the first character of all can start a `/` command.
-        block = {"type": "text", "text": prompt_text(letters)}
-        return {"sessionId": self._session, "prompt": [block]}
+        return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
 
     async def _send_cancel(self) -> None:
-        await self._prompted.wait()
-        with suppress(ConnectionError):
-            await self._connection.send_notification("session/cancel", {"sessionId": self._session})
+        if self._client.in_prompt and self._client.cancelled:
+            with suppress(ConnectionError):
+                cancel = {"sessionId": self._session}
+                await self._connection.send_notification("session/cancel", cancel)
 
     async def _request(self, method: str, **params: Any) -> Any:
         try:
             return await self._send(method, params)
         except RequestError as error:
-            raise AgentFault(self._fault(error)) from None
+            raise AgentFault(self._client.fault(error)) from None
 
     async def _send(self, method: str, params: Json) -> Any:
         try:
             return await self._connection.send_request(method, params)
         except ConnectionError:
             raise AgentFault(await self._death()) from None
-
-    def _fault(self, error: RequestError) -> Fault:
-        return faults.from_error(error.code, error, error.data, self._profile.login)
 
     async def _death(self) -> Fault:
         if self._pipe.fault:

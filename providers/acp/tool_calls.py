@@ -1,19 +1,20 @@
 """An agent's tool calls, pieced together from its updates."""
 
-import difflib
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadpost.domain.views import Json
+from threadpost.providers.acp.diffs import unified
 
 _TOOL = "thread_(?:list|send|create|archive|read|inbox|wait)"
 _OURS = re.compile(
     rf"(?:mcp[_.]+)?threadpost(?:__|[_./]|: ){_TOOL}|{_TOOL} \(threadpost MCP Server\)"
 )
 _LIKE_OURS = re.compile(rf"{_TOOL}|ToolSearch|tool_search")
-_DIFF_LINES = 2000  # Comparing takes quadratic time, so longer texts are shown whole.
+_CODEX_MCP_INPUT = {"server", "tool", "arguments"}
+_OUTPUT_END_CHARS = 1600  # Both ends of a command's output fit in its transcript entry.
 
 
 def dig(value: Any, *path: str) -> Any:
@@ -32,9 +33,17 @@ class ToolCall:
     """Each update, and a permission request, names only the fields that it changes."""
 
     fields: Json = field(default_factory=dict)
+    _output: str = ""  # Both ends of what came in pieces.
+    _left_out: int = 0
 
     def update(self, update: Json) -> None:
         self.fields.update((key, value) for key, value in update.items() if value is not None)
+        if isinstance(piece := dig(update, "_meta", "terminal_output_delta", "data"), str):
+            output = self._output + piece
+            if (excess := len(output) - 2 * _OUTPUT_END_CHARS) > 0:
+                output = output[:_OUTPUT_END_CHARS] + output[-_OUTPUT_END_CHARS:]
+                self._left_out += excess
+            self._output = output
 
     @property
     def title(self) -> str:
@@ -67,52 +76,61 @@ class ToolCall:
         command = dig(self.fields, "rawInput", "command")
         return command if isinstance(command, str) and command else self.title
 
-    def request(self) -> str:
-        """All that the operator would be consenting to."""
-        diffs = [_diff(part) for part in self._content("diff")]
-        return "\n".join(diffs or filter(None, [self._input(), *self._texts()]))
+    @property
+    def arguments(self) -> Json:
+        given = self.fields.get("rawInput")
+        if isinstance(given, dict) and "server" in given and given.keys() <= _CODEX_MCP_INPUT:
+            given = given.get("arguments", given)
+        if isinstance(given, dict):
+            return given
+        return {} if given is None else {"input": given}
+
+    @property
+    def edits(self) -> list["Edit"]:
+        return [
+            Edit(*(str(part.get(key) or "") for key in ("path", "oldText", "newText")))
+            for part in self._content("diff")
+        ]
+
+    @property
+    def texts(self) -> list[str]:
+        texts = (dig(part, "content", "text") for part in self._content("content"))
+        return [text for text in texts if isinstance(text, str)]
 
     def record(self) -> str:
         """Its entry in the transcript."""
-        failed = " (failed)" if self.fields.get("status") == "failed" else ""
-        parts = [self.summary + failed]
-        if self.is_work and (diffs := self._content("diff")):
-            parts += map(_diff, diffs) if self.finished else []
+        first, _, rest = self.summary.partition("\n")
+        parts = [f"{first} (failed)" if self.fields.get("status") == "failed" else first, rest]
+        if self.is_work and (edits := self.edits):
+            parts += [unified(*edit) for edit in edits] if self.finished else []
         elif not dig(self.fields, "rawInput", "command"):
-            parts.append(self._input())
+            parts.append(listed(self.arguments))
         # What our tools return holds other threads' transcripts, which a grant must not pass on.
         if self.finished and self.is_work:
-            parts += self._texts()
+            parts += [*self.texts, self._streamed_output()]
         return "\n".join(filter(None, parts))
 
-    def _input(self) -> str:
-        given = self.fields.get("rawInput")
-        if isinstance(given, dict) and "server" in given:
-            given = given.get("arguments", given) if given.keys() <= _CODEX_MCP_INPUT else given
-        if isinstance(given, dict):
-            return "\n".join(f"{key}: {_plain(value)}" for key, value in given.items())
-        return "" if given is None else _plain(given)
+    def _streamed_output(self) -> str:
+        output = self._output
+        if self._left_out:
+            gap = f"\n[… {self._left_out:,} characters are left out …]\n"
+            output = output[:_OUTPUT_END_CHARS] + gap + output[_OUTPUT_END_CHARS:]
+        return output.rstrip()
 
     def _content(self, kind: str) -> list[Json]:
         return [part for part in items(self.fields.get("content")) if dig(part, "type") == kind]
 
-    def _texts(self) -> list[str]:
-        texts = (dig(part, "content", "text") for part in self._content("content"))
-        return [text for text in texts if isinstance(text, str)]
+
+class Edit(NamedTuple):
+    """The texts are those of the whole file, or of a part of it."""
+
+    path: str
+    old: str
+    new: str
 
 
-_CODEX_MCP_INPUT = {"server", "tool", "arguments"}
-
-
-def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _diff(part: Json) -> str:
-    path = str(part.get("path"))
-    old, new = (str(part.get(key) or "").splitlines() for key in ("oldText", "newText"))
-    if len(old) > _DIFF_LINES:
-        return "\n".join(
-            [f"--- {path} ({len(old):,} lines)", f"+++ {path}", *(f"+{x}" for x in new)]
-        )
-    return "\n".join(difflib.unified_diff(old, new, path, path, lineterm=""))
+def listed(arguments: Json) -> str:
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in arguments.items()
+    )

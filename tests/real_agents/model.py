@@ -84,6 +84,43 @@ def shell(command, **for_codex):
     return step
 
 
+def call(tool, **arguments):
+    """A step that calls a tool by its exact name, which need not be among those on offer."""
+    return say(Call(tool, arguments))
+
+
+def ask(question, *choices):
+    """A step that asks the user in Claude's or Codex's own way."""
+
+    def step(request):
+        if "AskUserQuestion" not in request.tools:
+            questions = [{"title": question, "options": choices}]
+            return use("request_user_input_async", questions=questions)(request)
+        options = [{"label": choice, "description": f"Take {choice}"} for choice in choices]
+        asked = {"question": question, "header": "Choice", "options": options, "multiSelect": False}
+        return Call("AskUserQuestion", {"questions": [asked]})
+
+    return step
+
+
+def edit(path, old, new):
+    """A step that changes one line of a file with the agent's own tool."""
+
+    def step(request):
+        names = {"file_path": str(path), "old_string": old, "new_string": new}
+        if "Edit" in request.tools:
+            return Call("Edit", names)
+        if "replace" in request.tools:
+            return Call("replace", names | {"instruction": "A scripted edit"})
+        if "edit" in request.tools:
+            return Call("edit", {"filePath": str(path), "oldString": old, "newString": new})
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch"
+        script = f"text(await tools.apply_patch({json.dumps(patch)}))"
+        return Call("exec", script, request.tools["exec"])
+
+    return step
+
+
 def say(answer):
     """A step that gives this answer: text, a `Call`, an `Unfinished` or a `Refusal`."""
     return lambda request: answer

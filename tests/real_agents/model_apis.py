@@ -101,7 +101,7 @@ class OpenAiResponses:
 
     def heard(self, body):
         for item in body["input"]:
-            if item.get("role") in ("user", "developer"):
+            if item.get("role") in ("user", "developer") or item.get("type") == "agent_message":
                 yield plain(item.get("content"))
             elif "output" in item:
                 yield plain(item["output"])

@@ -57,7 +57,7 @@ def test_gemini_is_blocked_until_its_folder_is_trusted(hub, model):
     trusted.unlink()
     sibling = hub.external()
     thread = hub.new(model.cue(send(sibling.id, "Trusted")), provider="gemini")
-    assert "trust the folder" in hub.wait_for(thread, "blocked")["reason"]
+    assert "trust it" in hub.wait_for(thread, "blocked")["reason"]
     assert not model.requests
 
     trusted.write_text(trust)

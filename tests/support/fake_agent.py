@@ -3,7 +3,9 @@
 `do(step, ...)` gives the text that makes it take those steps; each `step_*` method is one.
 $FAKE_FOLDER holds a log for each thread, the conversations, and the files that steps wait for.
 $FAKE_OPTIONS is JSON: `steer`, `restore` ("resume", "load" or null), `at_start` and `every_turn`
-(steps), `tools` (false: it never asks for them), `stubborn` (it outlives its input).
+(steps), `tools` (false: it never asks for them), `stubborn` (it outlives its input), `modes`
+(those that it offers). A file in the folder named `refusal` or `cannot-restore` holds the error
+with which it answers a prompt or a restore.
 """
 
 import base64
@@ -104,9 +106,11 @@ class Agent:
     def on_new(self, params):
         self.open("new", f"session-{os.urandom(4).hex()}", params)
         (self.folder / self.session).touch()
-        return {"sessionId": self.session}
+        modes = [{"id": mode} for mode in self.options.get("modes", [])]
+        return {"sessionId": self.session, "modes": {"availableModes": modes}}
 
     def on_resume(self, params, how="resume"):
+        self.fail_if_told("cannot-restore")
         if not (self.folder / params["sessionId"]).exists():
             raise Failure(-32002, "Resource not found")
         self.open(how, params["sessionId"], params)
@@ -123,22 +127,32 @@ class Agent:
         if self.options.get("tools", True):
             self.mcp("tools/list", {})
 
+    def fail_if_told(self, name):
+        if (error := self.folder / name).exists():
+            raise Failure(*json.loads(error.read_text()))
+
+    def on_set_mode(self, params):
+        self.log("mode", mode=params["modeId"])
+        return {}
+
     def on_set_config_option(self, params):
         if params["value"] == "no-such-model":
             raise Failure(-32602, "Invalid params")
         self.log("model", model=params["value"])
+        if params["value"] == "slow-to-set":
+            self.step_wait("model-is-set", deaf=True)
         return {"configOptions": []}
 
     def on_prompt(self, _):
+        self.result = {"stopReason": "end_turn"}
         try:
-            if (refusal := self.folder / "refusal").exists():
-                raise Failure(*json.loads(refusal.read_text()))
+            self.fail_if_told("refusal")
             self.take(self.steps_in(self.prompt))
             while not self.steers.empty() and not self.cancelled.is_set():
                 self.take(self.steps_in(self.steers.get()))
         finally:
             self.in_turn = False
-        return {"stopReason": "cancelled" if self.cancelled.is_set() else "end_turn"}
+        return {"stopReason": "cancelled"} if self.cancelled.is_set() else self.result
 
     def on_steering(self, params):
         if self.options["steer"] == "refuse":
@@ -198,20 +212,38 @@ class Agent:
         call = f"call-{next(self.numbers)}"
         self.update("tool_call", toolCallId=call, title=command, kind="execute", status="completed")
 
-    def step_ask(self, tool_call):
+    def step_end(self, result):
+        """Sets fields of the prompt's result, such as `stopReason` and `usage`."""
+        self.result |= result
+
+    def step_read_much(self, calls, chars):
+        for _ in range(calls):
+            call, text = f"call-{next(self.numbers)}", os.urandom(chars // 2).hex()
+            content = [{"type": "content", "content": {"type": "text", "text": text}}]
+            self.update("tool_call", toolCallId=call, title="Read", kind="read")
+            done = {"status": "completed", "content": content, "rawOutput": text}
+            self.update("tool_call_update", toolCallId=call, **done)
+
+    def request(self, method, **params):
+        number = next(self.numbers)
+        self.answers[number] = queue.Queue()
+        self.write(id=number, method=method, params={"sessionId": self.session, **params})
+        return self.answers[number].get()
+
+    def step_form(self, message, fields):
+        schema = {"type": "object", "properties": fields}
+        form = {"mode": "form", "message": message, "requestedSchema": schema}
+        self.log("form", answer=self.request("elicitation/create", **form))
+
+    def step_ask(self, tool_call, kinds=("reject_once", "allow_always", "allow_once")):
         """Asks for permission, for a shell command or for a whole tool call."""
         if isinstance(tool_call, str):
             tool_call = {"title": tool_call, "kind": "execute", "rawInput": {"command": tool_call}}
-        number = next(self.numbers)
-        self.answers[number] = queue.Queue()
-        kinds = ("reject_once", "allow_always", "allow_once")
-        params = {
-            "sessionId": self.session,
-            "toolCall": {"toolCallId": f"call-{number}", **tool_call},
-            "options": [{"optionId": kind, "kind": kind, "name": kind} for kind in kinds],
-        }
-        self.write(id=number, method="session/request_permission", params=params)
-        outcome = self.answers[number].get()["outcome"]
+        outcome = self.request(
+            "session/request_permission",
+            toolCall={"toolCallId": f"call-{next(self.numbers)}", **tool_call},
+            options=[{"optionId": kind, "kind": kind, "name": kind} for kind in kinds],
+        )["outcome"]
         self.log("answer", answer=outcome.get("optionId", "cancelled"))
 
     def step_wait(self, gate, deaf=False):

@@ -1,0 +1,120 @@
+"""Gemini CLI. It tells of modes, retries and background commands only in text."""
+
+import asyncio
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import psutil
+from acp import RequestError
+
+from threadpost.domain.reports import Fault
+from threadpost.domain.views import Json
+from threadpost.providers.acp import faults
+from threadpost.providers.acp.client import Client, ClientParts, Ending
+from threadpost.providers.acp.tool_calls import ToolCall, dig
+from threadpost.providers.acp.usage import amount
+
+_MODE = re.compile(r"\[MODE_UPDATE\] (\w+)")
+_RETRY = re.compile(r"\[Retry (\d+)/\d+\] (.+)\. Retrying in (\d+)s\.\.\.")
+_BACKGROUND = re.compile(r"Command moved to background \(PID: (\d+)\)\.")
+_STATUS_OF_RETRY = {"QUOTA_EXCEEDED": 429, "SERVER_ERROR": 503, "FETCH_FAILED": 503}
+_FULL_CONTEXT = "Its context is full, and Gemini cannot be told to compact it: use a new thread."
+_POLL_SECONDS = 0.5
+
+
+class GeminiClient(Client):
+    can_compact = False
+
+    def __init__(self, parts: ClientParts) -> None:
+        super().__init__(parts)
+        self._unanswered = ""  # Why its model's last answer was no good.
+        self._commands = 0
+        self._was_full = True  # An earlier run may have left the remark.
+
+    def begin_prompt(self) -> None:
+        super().begin_prompt()
+        self._unanswered = ""
+
+    def ending(self, answer: Any) -> Ending:
+        ending = super().ending(answer)
+        is_full = dig(answer, "stopReason") == "max_tokens"  # It gives that for nothing else.
+        if is_full or self._was_full:
+            self._listener.remark(_FULL_CONTEXT if is_full else None)
+        self._was_full = is_full
+        # When its last try fails too, it ends the turn as if all were well.
+        if ending == "completed" and self._unanswered:
+            self._listener.note(f"Its model gave no answer. Its agent says: {self._unanswered}")
+            if self._unanswered.endswith("_BLOCKED"):
+                return "refused"
+            if self._unanswered == "MAX_TOKENS_EXCEEDED":
+                return "cut_short"
+        return ending
+
+    def fault(self, error: RequestError) -> Fault:
+        fault = super().fault(error)
+        return (
+            replace(fault, reason=_FULL_CONTEXT) if fault.reason == faults.FULL_CONTEXT else fault
+        )
+
+    def _code_of(self, error: RequestError) -> object:
+        return None if error.code == 500 else error.code  # Its code for any error without one.
+
+    def _heard(self, update: Any) -> None:
+        is_speech = dig(update, "sessionUpdate") == "agent_message_chunk"
+        if is_speech and (mode := _MODE.fullmatch(str(dig(update, "content", "text")))):
+            self._entered(mode[1])
+        else:
+            super()._heard(update)
+
+    def _said(self, text: str, message: object) -> None:
+        self._unanswered = ""
+        super()._said(text, message)
+
+    def _thought(self, text: str) -> None:
+        super()._thought(text)
+        if retry := _RETRY.fullmatch(text):
+            attempt, why, seconds = retry.groups()
+            if status := _STATUS_OF_RETRY.get(why):
+                self._retrying(RequestError(status, why), int(attempt), int(seconds))
+            else:
+                self._unanswered = why
+
+    def _tool_call(self, update: Json) -> ToolCall | None:
+        self._unanswered = ""
+        call = super()._tool_call(update)
+        if call and call.finished and (moved := _BACKGROUND.match("".join(call.texts))):
+            with suppress(psutil.Error):
+                command = psutil.Process(int(moved[1]))
+                # In a container, the number is that of some other process out here.
+                if self._parts.process.pid in (parent.pid for parent in command.parents()):
+                    self._count_commands(+1)
+                    self._spawn(self._outlast(command))
+        return call
+
+    async def _outlast(self, command: psutil.Process) -> None:
+        while command.is_running():  # It is not our child, so nothing tells us of its end.
+            await asyncio.sleep(_POLL_SECONDS)
+        self._count_commands(-1)
+
+    def _count_commands(self, change: int) -> None:
+        self._commands += change
+        self._listener.background(self._commands > 0)
+
+    def _usage(self, update: Json) -> None:
+        """One comes for each answer of its model, also in a turn that fails or is cancelled."""
+        super()._usage(update)
+        self._meter.add(amount(update.get("used")))
+
+    def _tokens_in(self, usage: Any) -> float:
+        return 0
+
+    def _turns_down(self, call: ToolCall) -> bool:
+        plans = str(call.fields.get("toolCallId")).startswith("enter_plan_mode")
+        if plans:
+            self._listener.note("Plan mode was declined: in it, Gemini cannot send messages.")
+        return plans
+
+    def _widens(self, call: ToolCall) -> bool:
+        return super()._widens(call) or call.fields.get("kind") == "edit"  # To `autoEdit`.
