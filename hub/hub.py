@@ -61,7 +61,8 @@ async def running(
         catalog = ProviderCatalog(everyone, config.default_provider)
         with _opening(home):
             executor = await _open_journal(home, on_lost)
-            core = Core(config, catalog, GitWorkspaces(home.path), executor, World())
+            workspaces = GitWorkspaces(home.path, environments, starter.run)
+            core = Core(config, catalog, workspaces, executor, World())
             stack.push_async_callback(core.system.close)
             home.claim(Owner(os.getpid(), embedded, has_port=bool(mcp_url)))
             if config.on_pending:

@@ -1,5 +1,7 @@
 """Which folders are one project."""
 
+import shutil
+
 import pytest
 
 from support.hub import git, repository
@@ -96,3 +98,36 @@ def test_threads_of_a_project_that_was_moved_can_still_be_listed_read_and_archiv
     assert agent in hub.run("list", "--all", cwd=hub.folder).stdout
     assert hub.cli("read", agent, cwd=hub.folder)[0]["text"] == "hello"
     assert hub.cli("archive", agent, cwd=hub.folder)["status"] == "archived"
+
+
+def test_git_init_keeps_a_folders_threads_together(hub):
+    plain = hub.project.with_name("plain")
+    (plain / "sub").mkdir(parents=True)
+    early, below = hub.external("Early", plain), hub.external("Below", plain / "sub")
+    agent = hub.new(title="Agent", folder=plain)
+    repository(plain)
+    late = hub.external("Late", plain)
+    assert {row["title"] for row in hub.cli("list", cwd=plain)} == {
+        "Early",
+        "Below",
+        "Agent",
+        "Late",
+    }
+    assert late.send(early)["accepted"] and below.send(agent)["accepted"]
+    hub.wait_for(agent, "idle")
+    assert (hub.row(agent)["workspaceKind"], hub.row(agent)["branch"]) == ("checkout", "main")
+
+
+def test_a_thread_whose_agent_ran_git_init_can_have_worktrees_made(hub):
+    (plain := hub.project.with_name("plain")).mkdir()
+    me = hub.external(folder=plain)
+    repository(plain)
+    child = me.call("thread_create", message="x", worktree=True)["threadId"]
+    assert me.row(child)["branch"] == f"threadpost/{child}"
+
+
+def test_threads_stay_with_their_folder_when_its_repository_is_deleted(hub):
+    early = hub.external("Early")
+    shutil.rmtree(hub.project / ".git")
+    assert [row["title"] for row in hub.cli("list")] == ["Early"]
+    assert hub.external().send(early)["accepted"]

@@ -17,7 +17,7 @@ from threadpost.hub.home import Home
 from threadpost.persistence import files, inspection, schema
 from threadpost.providers.acp.probe import problem_with
 from threadpost.providers.environments import Environments
-from threadpost.providers.git.workspaces import GitWorkspaces
+from threadpost.providers.git.projects import Projects
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import Program, programs
 from threadpost.providers.starter import Starter
@@ -130,6 +130,6 @@ async def _agents(home: Home, config: Config, known: dict[str, Program]) -> list
 async def _here(home: Home) -> Place:
     folder = str(Path.cwd())
     try:
-        return await GitWorkspaces(home.path).locate(folder)
+        return await Projects(home.path).locate(folder)
     except Refused:
         return Place(folder, folder, "folder")

@@ -6,10 +6,10 @@ import os
 from threadpost.domain.config import Config
 from threadpost.hub.home import Home
 from threadpost.providers.environments import Environments
-from threadpost.providers.git.workspaces import GitWorkspaces
+from threadpost.providers.git.projects import Projects
 
 
 def remember_this_shell(home: Home, config: Config, folder: str) -> None:
     environments = Environments(home.path, config, None)
-    place = asyncio.run(GitWorkspaces(home.path).locate(folder))
+    place = asyncio.run(Projects(home.path).locate(folder))
     environments.remember(place, os.environ)

@@ -1,0 +1,89 @@
+"""Which project a folder belongs to, and which branch a workspace is on."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from threadpost.domain.records import Place, WorkspaceKind
+from threadpost.domain.refusals import Refused
+from threadpost.domain.text import one_line, storable
+from threadpost.providers.git.command import GitMissing, git
+from threadpost.providers.git.layout import git_dir_of, read_line, worktree_around
+from threadpost.providers.git.ledger import Ledger
+
+_ON_BRANCH = "ref: refs/heads/"
+_REFTABLE_HEAD = f"{_ON_BRANCH}.invalid"  # Such a repository keeps its real HEAD in its tables.
+
+
+class Projects:
+    def __init__(self, home: Path) -> None:
+        self._ledger = Ledger(home)
+        self._bare: set[str] = set()
+        self._reftable_branches: dict[str, tuple[str, str | None]] = {}
+
+    async def locate(self, folder: str) -> Place:
+        if "\0" in folder or not os.path.isabs(folder) or not os.path.isdir(folder):
+            raise Refused("invalid", f"There is no folder at “{one_line(folder, 300)}”.")
+        folder = _resolved(folder)
+        if place := self._own_worktree(folder):
+            return place
+        try:
+            common = await git(folder, "rev-parse", "--git-common-dir")
+        except GitMissing:
+            return Place(folder, folder, "folder")
+        if not common.ok:
+            if "not a git repository (or any" in common.error:
+                return Place(folder, folder, "folder")
+            # To call it a plain folder would quietly cut its threads off from their siblings.
+            raise Refused("invalid", f"git cannot read this folder: {common.cause}")
+        project = _resolved(os.path.join(folder, common.output))
+        top, own = await asyncio.gather(
+            git(folder, "rev-parse", "--show-toplevel"),
+            git(folder, "rev-parse", "--absolute-git-dir"),
+        )
+        if not top.ok:  # A bare repository, or the inside of `.git`.
+            self._bare.add(project)
+            return Place(project, folder, "folder")
+        kind: WorkspaceKind = "checkout" if _resolved(own.output) == project else "worktree"
+        return Place(project, _resolved(top.output), kind)
+
+    def is_repository(self, place: Place) -> bool:
+        """An agent can dress its plain folder up as a bare one, so the operator must have been."""
+        return place.project != place.workspace or place.project in self._bare
+
+    def _own_worktree(self, folder: str) -> Place | None:
+        """git would answer from files that the worktree's agent can write."""
+        path = worktree_around(folder)
+        record = self._ledger.read(path) if path else None
+        if record is None or not os.path.isdir(record.project):
+            return None
+        while folder != record.path:
+            if os.path.lexists(os.path.join(folder, ".git")):
+                return None  # A submodule is a project of its own.
+            folder = os.path.dirname(folder)
+        return Place(record.project, record.path, "worktree")
+
+    async def branch(self, workspace: str) -> str | None:
+        """Read from HEAD: a list of many worktrees cannot wait for git to start in each."""
+        git_dir = git_dir_of(workspace)
+        head = read_line(f"{git_dir}/HEAD")
+        if head != _REFTABLE_HEAD:
+            return _shown(head.removeprefix(_ON_BRANCH)) if head.startswith(_ON_BRANCH) else None
+        tables = read_line(f"{git_dir}/reftable/tables.list")
+        if self._reftable_branches.get(workspace, (None,))[0] != tables:
+            # This reads only refs, so no setting can make it run anything.
+            current = await git(workspace, "symbolic-ref", "--quiet", "HEAD")
+            branch = _shown(current.output.removeprefix("refs/heads/"))
+            self._reftable_branches[workspace] = tables, branch
+        return self._reftable_branches[workspace][1]
+
+
+def _shown(branch: str) -> str | None:
+    return storable(branch) or None
+
+
+def _resolved(path: str) -> str:
+    path = os.path.realpath(path)
+    if storable(path) != path:
+        raise Refused("invalid", f"The path {storable(path)} is not valid UTF-8. Rename it.")
+    return path
