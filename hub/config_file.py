@@ -1,6 +1,7 @@
 """Reading `config.toml`."""
 
 import tomllib
+from os.path import expanduser, isabs
 
 from threadpost.domain.config import Config
 from threadpost.domain.refusals import Refused
@@ -24,7 +25,10 @@ def read_config(home: Home) -> Config:
     except OSError as error:
         problem = f"{error.strerror}."
     else:
-        if config.default_provider in (None, *known):
+        if relative := [key for key in config.projects if not isabs(expanduser(key))]:
+            problem = f"`projects.{relative[0]}` should be a folder's whole path, or begin with ~."
+        elif config.default_provider not in (None, *known):
+            problem = f"`default_provider` should be one of {', '.join(known)}."
+        else:
             return config
-        problem = f"`default_provider` should be one of {', '.join(known)}."
     raise Refused("invalid", f"{home.config}: {problem}")

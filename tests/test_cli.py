@@ -200,6 +200,7 @@ def test_an_agent_may_use_a_hub_that_is_not_its_own(hub, unstarted):
         (b"[providers.mine]\nenv = {}", "`providers.mine.command` is required"),
         (b"[providers.claude]\nenv = { A = 1 }", "`providers.claude.env.A`"),
         (b'default_provider = "clod"', "`default_provider`"),
+        (b'[projects.shop]\nsetup = ["make"]', "`projects.shop` should be a folder's whole path"),
         (b"on_pending = []", "`on_pending`"),
         (b"\ncreate = manual", "line 2"),
         ('create = "manual"'.encode("utf-16"), "UTF-8"),
