@@ -11,6 +11,7 @@ JOBS = (
     "waking",
     "embedded",
     "scale",
+    "search",
     "commands",
     "simulation",
     "console",

@@ -14,6 +14,7 @@ from threadpost.cli import (
     hub_commands,
     journal_commands,
     mail_commands,
+    search_command,
     terminal_commands,
     thread_commands,
 )
@@ -26,7 +27,7 @@ from threadpost.hub.home import Home
 SECTIONS = {
     "Threads": thread_commands.COMMANDS,
     "Your own agents and clients": terminal_commands.COMMANDS,
-    "Messages": mail_commands.COMMANDS,
+    "Messages": [*mail_commands.COMMANDS, search_command.search],
     "What waits for you": consent_commands.COMMANDS,
     "The whole team": console_commands.COMMANDS,
     "The hub": hub_commands.COMMANDS,

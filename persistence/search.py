@@ -1,0 +1,92 @@
+"""Finds a text in a project's mail and transcripts, ignoring case.
+
+It reads through them all. An index would slow every send, and would keep the words of what has
+been purged.
+"""
+
+import heapq
+import re
+import sqlite3
+from collections.abc import Iterator
+from itertools import islice
+from operator import attrgetter
+from typing import NamedTuple
+
+from threadpost.domain.transcripts import Cursor
+from threadpost.persistence import columns
+
+EXCERPT_CHARS = 240
+
+# Each range is a read of its own, since a long one would keep the write-ahead log from being reset.
+_ROWS_AT_ONCE = 20_000
+
+_MAIL = "thread, title, messages.id, NULL, sender, created_at, text, messages.sequence, 0"
+_ENTRIES = "thread, title, entries.id, role, NULL, created_at, text, entries.sequence, number"
+
+
+class Found(NamedTuple):
+    """A message, which has a `sender`, or an entry, which has a `role`."""
+
+    thread: str
+    title: str
+    id: str
+    role: str | None
+    sender: str | None
+    created_at: float
+    excerpt: str
+    cursor: Cursor  # Of the transcript's page that ends with it.
+
+
+def find(
+    connection: sqlite3.Connection, text: str, project: str, thread: str | None, limit: int
+) -> list[Found]:
+    """Newest first."""
+    condition, patterns = _matching(text)
+    wanted = re.compile(re.escape(text), re.IGNORECASE)
+
+    def newest_first(table: str, listed: str, narrowing: str = "TRUE") -> Iterator[Found]:
+        query = (
+            f"SELECT {listed} FROM {table} CROSS JOIN threads ON threads.id = thread"
+            f" WHERE number > ?1 AND number <= ?2 AND (?3 IS NULL OR +thread = ?3) AND project = ?4"
+            f" AND {narrowing} AND ({condition}) ORDER BY number DESC LIMIT {limit}"
+        )
+        ((last,),) = connection.execute(f"SELECT coalesce(max(number), 0) FROM {table}")
+        for end in range(last, 0, -_ROWS_AT_ONCE):
+            rows = connection.execute(query, (end - _ROWS_AT_ONCE, end, thread, project, *patterns))
+            yield from [
+                Found._make((*facts, _excerpt(whole, wanted), Cursor(sequence, entry)))
+                for *facts, whole, sequence, entry in rows
+            ]
+
+    # The plus keeps SQLite off the index, through which a large project is slower to read.
+    mail = newest_first("messages", _MAIL, f"+project_key = {columns.project_key(project)}")
+    both = mail, newest_first("entries", _ENTRIES)
+    return list(islice(heapq.merge(*both, key=attrgetter("created_at"), reverse=True), limit))
+
+
+def _matching(text: str) -> tuple[str, list[str]]:
+    """A condition on the column `text`, and its parameters."""
+    if all(char.isascii() or len(_cases(char)) == 1 for char in text):
+        escaped = re.sub(r"[%_\\]", r"\\\g<0>", text)
+        return r"text LIKE ? ESCAPE '\'", [f"%{escaped}%"]
+    # LIKE knows the cases of ASCII only. GLOB is five times as slow if it begins with a set.
+    rest = "".join(_any_of(_cases(char)) for char in text[1:])
+    patterns = [f"*{_any_of(first)}{rest}*" for first in _cases(text[0])]
+    return " OR ".join("text GLOB ?" for _ in patterns), patterns
+
+
+def _cases(char: str) -> str:
+    forms = {char, char.lower(), char.upper(), char.upper().lower()}
+    return "".join(sorted(form for form in forms if len(form) == 1))
+
+
+def _any_of(chars: str) -> str:
+    return f"[{chars}]" if len(chars) > 1 or chars in "*?[" else chars
+
+
+def _excerpt(text: str, wanted: re.Pattern[str]) -> str:
+    match = wanted.search(text)
+    first, last = match.span() if match else (0, 0)
+    start = max(0, min(first - EXCERPT_CHARS // 4, len(text) - EXCERPT_CHARS))
+    end = max(start + EXCERPT_CHARS, last)
+    return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
