@@ -69,6 +69,10 @@ async def running(
                 core.system.watchers.append(AlertByCommand(config.on_pending, core.system.runtime))
             if on_pending:
                 core.system.watchers.append(AlertByFunction(on_pending, core.system.runtime))
+            if mcp_url:
+                from threadpost.mcp_surface.piped import PipedTools  # `mcp` is slow to import.
+
+                host.piped_tools.set_result(PipedTools(core.surface, core.system.credentials))
             await core.start()
         stack.push_async_callback(core.system.stop_agents)
         yield core

@@ -63,6 +63,7 @@ BUILT_IN: dict[str, Profile] = {
         ),
         lists_tools_at_start=True,
         login="run `codex login`",
+        without_tools="If its config.toml has an MCP server named `threadpost`, rename that.",
     ),
     "gemini": Profile(
         command=("gemini", "--acp"),

@@ -1,6 +1,7 @@
 """A hub's providers, by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 
 from threadpost.actors.provider import Agent, AgentFault, Launch, Provider
 from threadpost.domain.refusals import Refused
@@ -8,6 +9,8 @@ from threadpost.domain.reports import Fault
 from threadpost.domain.text import one_line
 from threadpost.providers.acp.provider import AcpProvider
 from threadpost.providers.builtin import BUILT_IN
+
+_SHOWN_MODELS = 20
 
 
 class ProviderCatalog:
@@ -31,6 +34,12 @@ class ProviderCatalog:
     def check(self, provider: str, model: str | None = None, project: str | None = None) -> None:
         if problem := self.problem(provider):
             raise Refused("invalid", problem)
+        found = self._providers[provider]
+        if model and project and isinstance(found, AcpProvider):
+            models = found.models(project)
+            # opencode also takes `MODEL/VARIANT`.
+            if models and not {model, model.rpartition("/")[0]} & set(models):
+                raise Refused("invalid", _lacks_model(provider, model, models))
 
     def default(self) -> str:
         if name := self._default or next((n for n in BUILT_IN if not self.problem(n)), None):
@@ -48,3 +57,11 @@ class ProviderCatalog:
         if problem := self.problem(provider):
             raise AgentFault(Fault("blocked", problem))
         return self._providers[provider].agent(launch)
+
+
+def _lacks_model(provider: str, model: str, models: Sequence[str]) -> str:
+    model = one_line(model)
+    nearest = get_close_matches(model, models, n=_SHOWN_MODELS, cutoff=0)
+    shown = ", ".join(one_line(name) for name in nearest)
+    more = f", and {len(models) - len(nearest)} more" if len(models) > len(nearest) else ""
+    return f"{provider} has no model “{model}”. It has: {shown}{more}."

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from threadpost.domain.records import Place
 from threadpost.providers.proxies import HUB_HOST
 
-_PLACEHOLDERS = ("workspace", "project", "thread", "port")
+_PLACEHOLDERS = ("workspace", "workspace_name", "project", "thread", "port")
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
 # What launchers need to find their own settings. bubblewrap passes on whatever it is given.
@@ -87,7 +87,13 @@ def misspelling(launcher: Sequence[str]) -> str | None:
 def arguments(launcher: Sequence[str], job: Job, port: int) -> list[str]:
     """What follows the launcher's program."""
     place = job.place
-    given = (place.workspace, place.project, job.thread, str(port))
+    given = (
+        place.workspace,
+        os.path.basename(place.workspace),
+        place.project,
+        job.thread,
+        str(port),
+    )
     values = dict(zip(_PLACEHOLDERS, given, strict=True))
     filled = (_PLACEHOLDER.sub(lambda it: values.get(it[1], it[0]), word) for word in launcher[1:])
     return [*filled, "sh"]

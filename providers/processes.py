@@ -116,8 +116,9 @@ class AgentProcess(asyncio.SubprocessProtocol):
     def process_exited(self) -> None:
         self.exited.set()
         # Children that dropped the mark are still in its group, whose id they keep taken.
-        with contextlib.suppress(OSError):
-            os.killpg(self.pid, signal.SIGKILL)
+        if self._mark:
+            with contextlib.suppress(OSError):
+                os.killpg(self.pid, signal.SIGKILL)
 
 
 class Processes:
@@ -147,7 +148,7 @@ class Processes:
     async def start_launcher(
         self, command: Sequence[str], environment: Mapping[str, str]
     ) -> AgentProcess:
-        """Only its process group ends with it: ssh and podman leave daemons that others share."""
+        """What it leaves here is left alone: ssh and podman start daemons that others share."""
         # Not in the workspace, where a relative path would name a file that the agent can change.
         return await self._start(command, os.sep, environment, subprocess.PIPE, None)
 

@@ -8,6 +8,7 @@ import sys
 import psutil
 import pytest
 
+from support import piped_agent
 from support.fake_agent import do
 from support.hub import FAKE_AGENT, is_running
 from support.waiting import until
@@ -68,6 +69,26 @@ def test_settings_reach_the_far_side_and_the_rest_of_the_environment_does_not(un
     variables = hub.events(near, "start")[0]["env"]
     assert variables["COPY"] == "wanted"
     assert not {"USERS_SECRET", "THREADPOST_HOME"} & set(variables)
+
+
+def test_an_agent_that_can_takes_its_tools_over_its_pipe_and_holds_no_token(unstarted):
+    hub = unstarted.configure(provider(unstarted, "box", ["env"], piped_agent.COMMAND)).start()
+    peer, named = hub.external(), {"requestId": "1", "params": {"_meta": piped_agent.META}}
+    malformed = [None, {"method": "tools/list"}, named | {"method": "no/such"}]
+    malformed += [named | {"method": "tools/call"}, named | {"method": ["tools/list"]}]
+    steps = [["message", it] for it in malformed]
+    steps += [
+        ["call", "thread_send", {"threadId": to, "message": "piped"}] for to in ("x", peer.id)
+    ]
+    thread = hub.new(do(*steps), provider="box")
+
+    assert until(lambda: hub.mail(peer.id))[0]["from"] == thread
+    assert hub.events(thread, "new")[0]["token"] is None
+    codes = [it["outcome"]["error"]["code"] for it in hub.events(thread, "outcome")]
+    assert codes == [-32600, -32600, -32601, -32602, -32600]
+    assert hub.events(thread, "result")[0]["result"]["reason"] == peer.attempt(
+        "thread_send", threadId="x", message="piped"
+    )
 
 
 def test_a_far_side_that_is_down_or_lacks_something_blocks_with_the_cause(unstarted, far):

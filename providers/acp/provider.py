@@ -2,23 +2,27 @@
 
 import asyncio
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.envelope import Letter
-from threadpost.domain.records import Permissions
+from threadpost.domain.records import Permissions, Place
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.domain.views import Json
 from threadpost.providers.acp.host import Host
+from threadpost.providers.acp.models import ListedModels
 from threadpost.providers.acp.options import SessionOptions, http_server
+from threadpost.providers.acp.tool_calls import dig
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
 
 if TYPE_CHECKING:
     from threadpost.providers.acp.session import Session
+
+_PIPED_SERVER = {"type": "acp", "name": "threadpost", "serverId": "threadpost"}
 
 
 class AcpProvider:
@@ -27,6 +31,7 @@ class AcpProvider:
     def __init__(self, program: Program, host: Host) -> None:
         self.program = program
         self.host = host
+        self._listed = ListedModels(program.profile.model_sources)
 
     @property
     def is_boxed(self) -> bool:
@@ -35,8 +40,19 @@ class AcpProvider:
     def missing(self) -> str | None:
         return self.program.missing(self.host.starter.environments.search_path())
 
+    def models(self, project: str) -> Sequence[str]:
+        """The only models that it would take there. Empty where that is not known."""
+        return self._listed.of(project, self._variables(project))
+
+    def remember_models(self, project: str, models: Sequence[str]) -> None:
+        self._listed.remember(project, self._variables(project), models)
+
     def agent(self, launch: Launch) -> "AcpAgent":
         return AcpAgent(self, launch)
+
+    def _variables(self, project: str) -> dict[str, str]:
+        checkout = Place(project, project.removesuffix("/.git"), "checkout")
+        return self.host.starter.variables(self.program, checkout)
 
 
 class AcpAgent:
@@ -66,6 +82,8 @@ class AcpAgent:
             reason = f"Its agent did not start in {host.start_seconds:g} s (limits.start_seconds)."
             raise AgentFault(Fault("failed", reason, process.last_errors)) from None
         await session.wait_for_tools()
+        if launch.conversation is None:  # A restored one lists its own model for the default.
+            self._provider.remember_models(launch.place.project, session.models)
         self._launch = replace(launch, conversation=ready.conversation)
         return ready
 
@@ -108,7 +126,15 @@ class AcpAgent:
             self._mcp_server,
             {"_meta": dict(profile.session_meta)} if profile.session_meta else {},
             profile.modes,
+            {"mcp/message": self._use_tools} if self._program.launcher else {},
         )
 
     def _mcp_server(self, hello: Any) -> Json:
+        # An adapter relays the pipe to its agent over HTTP, so without a box that is a detour.
+        if self._program.launcher and dig(hello, "agentCapabilities", "mcpCapabilities", "acp"):
+            return dict(_PIPED_SERVER)
         return http_server(self._host.mcp_url, self._launch.token)
+
+    async def _use_tools(self, message: Any) -> Json:
+        tools = await asyncio.shield(self._host.piped_tools)
+        return await tools(self._launch.token, message)

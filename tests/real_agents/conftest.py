@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import psutil
 import pytest
 
@@ -26,8 +28,12 @@ class RealHub(Hub):
         return self
 
     def agent_processes(self):
-        children = psutil.Process(self.process.pid).children()
-        return [child for child in children if "sweep.py" not in " ".join(child.cmdline())]
+        agents = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if "sweep.py" not in " ".join(child.cmdline()):
+                    agents.append(child)
+        return agents
 
     def explain(self):
         return [(row, self.transcript(row["threadId"])[-6:]) for row in self.call("list_threads")]

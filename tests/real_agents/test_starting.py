@@ -8,7 +8,8 @@ import threading
 import pytest
 
 from real_agents.model import send
-from real_agents.settings import INSTALLED
+from real_agents.settings import INSTALLED, OTHER_MODEL
+from threadpost.domain.refusals import Refused
 from threadpost.providers.builtin import BUILT_IN
 
 pytestmark = pytest.mark.real_agents
@@ -38,7 +39,9 @@ def proxy():
         proxy.shutdown()
 
 
-def test_an_agent_replies_from_a_new_worktree_behind_a_proxy(unstarted, model, proxy, agent):
+def test_an_agent_replies_from_a_new_worktree_behind_a_proxy_and_lists_its_models(
+    unstarted, model, proxy, agent
+):
     names = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
     unstarted.environment |= dict.fromkeys(names, proxy.url) | {"no_proxy": "intranet.invalid"}
     hub = unstarted.start()
@@ -53,6 +56,15 @@ def test_an_agent_replies_from_a_new_worktree_behind_a_proxy(unstarted, model, p
     assert variables["NO_PROXY"] == variables["no_proxy"] == "intranet.invalid,127.0.0.1"
     if agent == "gemini":
         assert not process.children()  # It has not started a second copy of itself.
+
+    # By now it has listed its models. Claude and Gemini also take names that they do not list.
+    if agent in ("codex", "opencode"):
+        with pytest.raises(Refused, match=f"no model “unheard-of”.*{OTHER_MODEL[agent][0]}"):
+            hub.new(provider=agent, model="unheard-of")
+        hub.new(provider=agent, model=OTHER_MODEL[agent][0])
+        for settings in (".codex/config.toml", ".config/opencode/opencode.json"):
+            (hub.user / settings).touch()
+    hub.new(provider=agent, model="unheard-of")
 
 
 def test_gemini_is_trusted_in_a_worktree_only_once_the_user_has_trusted_its_checkout(
