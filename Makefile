@@ -27,7 +27,7 @@ lint: setup  ## Check style, types and the layers. It needs Node 18 or newer.
 agents: setup  ## Install Node 22 and the four real agents into .agents/, for the tests (2.2 GB).
 	tests/real_agents/install.sh
 
-bench: setup  ## Install the peers into .peers/, and measure everything beside them.
+bench: agents  ## Install the peers into .peers/, and measure everything beside them.
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ARGS)
 
 setup: $(VENV)/develops

@@ -9,6 +9,8 @@ from stage import Line
 JOBS = (
     "sends",
     "waking",
+    "starting",
+    "launchers",
     "embedded",
     "scale",
     "search",
