@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import pytest
 
+from threadpost.testkit import replays
 from threadpost.testkit.errors import Misuse
 from threadpost.testkit.exploration import Failure, Schedule, search, seed_list
 from threadpost.testkit.live import LiveHub
@@ -24,6 +25,7 @@ class _Run:
     live: LiveHub | None = None
     found: Failure | None = None
     misuse: Misuse | None = None
+    is_flaky: bool = False
 
 
 class _NothingToExplore(Exception):
@@ -61,6 +63,9 @@ def choose_schedule(item: pytest.Item) -> None:
     if option.sim_seed is not None:
         seeds = [option.sim_seed]
     try:
+        if option.sim_reproduce:
+            _reproduce(item, run, seeds, faults)
+            return
         # The last seed is left to pytest's own run, unless it may have faults to take away.
         quiet = seeds if faults else seeds[:-1]
         run.found = search(partial(_attempt, item, run), quiet, faults)
@@ -76,6 +81,7 @@ def check_exploration(item: pytest.Item) -> None:
     if run.misuse:
         raise run.misuse
     if run.found:
+        run.is_flaky = True
         raise AssertionError(
             f"This test failed under seed {run.found.seed}, and passed when that was replayed."
             " It depends on more than its seed: a global, a fixture of wider scope, real time, or"
@@ -85,13 +91,30 @@ def check_exploration(item: pytest.Item) -> None:
 
 def add_conversation(item: pytest.Item, report: pytest.TestReport) -> None:
     run = _run_of(item)
-    parts = [stage.report() for stage in (run.live, run.sim) if stage]
-    if run.sim:
-        parts.append(f"Replay: {_replay_command(item, run.sim)}")
-    if parts:
-        # A section of the traceback shows even where captured output does not.
-        add = getattr(report.longrepr, "addsection", lambda *it: report.sections.append(it))
-        add("Threadpost conversation", "\n".join(parts))
+    conversation = "\n".join(stage.report() for stage in (run.live, run.sim) if stage)
+    if sim := run.sim:
+        path = os.path.relpath(item.path, item.config.invocation_params.dir)
+        test = f"{path}::{item.nodeid.partition('::')[2]}"
+        command = f"Replay: {_replay_command(test, sim)}"
+        replays.show(report, conversation, command)
+        if not run.is_flaky:
+            vars(report)["threadpost_replay"] = replays.Replay(
+                test=test,
+                seed=sim.seed,
+                faults=sim.faults,
+                conversation=conversation,
+                command=command,
+            )
+    elif conversation:
+        replays.show(report, conversation)
+
+
+def _reproduce(item: pytest.Item, run: _Run, seeds: list[int], faults: bool) -> None:
+    """Under this hash seed, the same failure may need other ids, and so another seed."""
+    replay, attempt = replays.wanted(item.config)[item.nodeid], partial(_attempt, item, run)
+    schedule = Schedule(replay["seed"], replay["faults"])
+    failure = attempt(schedule) or search(attempt, seeds, faults)
+    run.schedule = failure.schedule if failure else schedule
 
 
 def _run_of(item: pytest.Item) -> _Run:
@@ -111,7 +134,8 @@ def _config_of(item: pytest.Item) -> dict[str, Any]:
 
 def _explore_arguments(item: pytest.Item) -> tuple[list[int], bool]:
     marker = item.get_closest_marker("explore")
-    assert marker
+    if marker is None:
+        return seed_list(_DEFAULT_SEEDS), False
     if "sim" not in getattr(item, "fixturenames", ()):
         raise Misuse("`explore` varies the `sim` fixture. Add `sim` to this test's arguments.")
 
@@ -169,9 +193,10 @@ def _make_new(item: Any) -> None:
         vars(item).pop("_instance", None)
 
 
-def _replay_command(item: pytest.Item, sim: Simulation) -> str:
-    path = os.path.relpath(item.path, item.config.invocation_params.dir)
-    words = ["pytest", f"{path}::{item.nodeid.partition('::')[2]}", "--sim-seed", str(sim.seed)]
+def _replay_command(test: str, sim: Simulation) -> str:
+    words = ["pytest", test, "--sim-seed", str(sim.seed)]
     if sim.faults != "none":
         words += ["--sim-faults", sim.faults]
+    if hash_seed := replays.fixed_hash_seed():
+        words += ["--sim-hash-seed", hash_seed]
     return shlex.join(words)

@@ -1,6 +1,8 @@
 """The pytest plugin. Every pytest run loads it, so it imports the kit only for a test that asks."""
 
+import argparse
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -21,6 +23,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--sim-seed", type=int, metavar="N", help="Run `sim` tests under this seed alone.")
     add("--sim-faults", metavar="LIST", help="Inject exactly the faults that a failure printed.")
     add("--sim-seeds", type=int, metavar="N", help="Give each `explore` test this many seeds.")
+    add("--sim-hash-seed", type=int, metavar="N", help="Run pytest with this PYTHONHASHSEED.")
+    add("--sim-reproduce", type=Path, help=argparse.SUPPRESS)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """Python takes its hash seed only as it starts."""
+    if (hash_seed := config.option.sim_hash_seed) is not None:
+        from threadpost.testkit import replays
+
+        if replays.fixed_hash_seed() != str(hash_seed):
+            return replays.run_pytest(config, hash_seed, map(str, config.invocation_params.args))
+    return None
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -51,7 +66,7 @@ def live_hub(request: pytest.FixtureRequest) -> Iterator["LiveHub"]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item) -> None:
     """Explores in silence. pytest then runs the schedule that was chosen, as it runs any test."""
-    if item.get_closest_marker("explore"):
+    if item.get_closest_marker("explore") or item.config.option.sim_reproduce:
         from threadpost.testkit import items
 
         items.choose_schedule(item)
@@ -78,3 +93,23 @@ def pytest_runtest_makereport(
 
         items.add_conversation(item, report)
     return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(
+    terminalreporter: pytest.TerminalReporter, exitstatus: int, config: pytest.Config
+) -> Generator[None, object, object]:
+    """By now every fixture is torn down, and no failure is printed yet."""
+    stats, option = terminalreporter.stats, config.option
+    failed = stats.get("failed", []) + stats.get("error", [])
+    if option.sim_reproduce or any(hasattr(it, "threadpost_replay") for it in failed):
+        from threadpost.testkit import replays
+
+        is_shown = (
+            option.tbstyle not in ("no", "line") and exitstatus != pytest.ExitCode.INTERRUPTED
+        )
+        if option.sim_reproduce:
+            replays.answer(config, stats.get("passed", []) + failed)
+        elif is_shown and replays.fixed_hash_seed() is None:
+            replays.pin(config, failed)
+    return (yield)

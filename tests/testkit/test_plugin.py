@@ -1,5 +1,6 @@
 """The plugin, in a user's own project and pytest process."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -86,7 +87,8 @@ def run(tmp_path):
     def run(source, *words):
         (tmp_path / "test_it.py").write_text(source)
         command = [sys.executable, "-m", "pytest", "-q", "-rA", "--strict-markers", *words]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+        env = os.environ | {"PYTHONHASHSEED": "random"}
+        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
 
     return run
 
@@ -110,7 +112,35 @@ def test_a_failure_prints_a_command_that_replays_it(run):
 
     _, *words = shlex.split(first.partition("Replay: ")[2])
     assert conversation(run(source, *words)) == first
-    assert conversation(run(source, *words[:3])) == first
+    assert conversation(run(source, *words[:3], *words[-2:])) == first
+
+
+HASHED = """
+import pytest
+
+@pytest.mark.explore(seeds=300)
+def test_it(sim):
+    async def lead(turn):
+        for worker in {it.id for it in workers}:
+            await turn.send(worker, "go")
+
+    workers = [sim.thread(title) for title in "ABCD"]
+    sim.operator.send(sim.thread("Lead", lead), "start")
+    sim.run()
+    assert [it.to for it in sim.operator.messages()[1:]] != [it.id for it in workers]
+"""
+
+
+def test_a_failure_that_needs_one_order_of_a_set_is_replayed_every_time(run):
+    """Only one of the 24 orders fails."""
+    first = conversation(run(HASHED))
+    _, *words = shlex.split(first.partition("Replay: ")[2])
+    assert [conversation(run(HASHED, *words)) for _ in range(2)] == [first] * 2
+
+
+def test_a_replay_that_could_not_be_checked_says_so(run):
+    source = "import os\nassert os.environ['PYTHONHASHSEED'] == 'random'\ndef test_it(sim): 1 / 0"
+    assert "did not fail again in a new process" in run(source)
 
 
 def test_exploring_under_xdist_with_fixtures_async_tests_and_mistakes(run):
@@ -132,7 +162,7 @@ def test_exploring_under_xdist_with_fixtures_async_tests_and_mistakes(run):
         "passed when that was replayed",
         "Add `sim` to this test's arguments",
         "`explore` takes `seeds` and `faults`",
-        "Replay: pytest test_it.py::test_third_seed --sim-seed 3\n",
+        "Replay: pytest test_it.py::test_third_seed --sim-seed 3 --sim-hash-seed 0\n",
         "operator → Mine: over the wire",
     ):
         assert words in output
