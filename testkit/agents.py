@@ -8,13 +8,10 @@ from threadpost.domain.effects import RunTurn
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.domain.views import Json
 from threadpost.providers.functions.provider import Function, FunctionAgent, FunctionProvider
-from threadpost.providers.functions.turn import Message
+from threadpost.providers.functions.turn import Message, Turn
 from threadpost.testkit import scripts
 from threadpost.testkit.faults import AGENT_DIES
 from threadpost.testkit.machine import Machine
-
-# Spread evenly over the orders of magnitude, so that one slow step can lose to several quick ones.
-_FASTEST_SECONDS, _SLOWEST_OVER_FASTEST = 0.0001, 500
 
 
 class ScriptProvider(FunctionProvider):
@@ -35,6 +32,9 @@ class _ScriptAgent(FunctionAgent):
         self._machine = machine
         self._core = machine.core
         self._thread = launch.thread
+        # The test itself speaks for a thread that only records, so that one is never slow.
+        self._may_be_slow = machine.faults.wanted and provider.function is not scripts.record
+        self._number = self._may_be_slow and list(machine.trace.threads).index(launch.thread) + 1
         self._called = False  # The script has been called in the present turn.
 
     async def start(self) -> Ready:
@@ -61,17 +61,19 @@ class _ScriptAgent(FunctionAgent):
             machine.trace.add("turn", thread, "has its turn cancelled")
         return ended
 
-    async def handle(self, messages: list[Message], model: str | None) -> None:
+    async def call_function(self, turn: Turn) -> None:
+        __tracebackhide__ = True
         await self._take_time()
         if self._machine.faults.armed:
+            await self._maybe_slow(begins_turn=True)
             await self._maybe_die()
         if self._provider.function is scripts.record:
             # The test speaks for this thread, so what it sends next is no agent's chatter.
             self._launch.listener.worked()
         if not self._called:
             self._called = True
-            self._witness(messages + self._steered)
-        await super().handle(messages, model)
+            self._witness(turn.messages + self._steered)
+        await super().call_function(turn)
         if self._machine.faults.armed:
             await self._maybe_die()
 
@@ -88,11 +90,14 @@ class _ScriptAgent(FunctionAgent):
 
     async def _call(self, caller: str, tool: str, arguments: Json) -> Json:
         await self._take_time()
+        if self._machine.faults.armed:
+            await self._maybe_slow()
         if self._core is not self._machine.core:
             raise asyncio.CancelledError  # The script outlived the crash by catching its cancel.
         result = await self._machine.call(caller, tool, arguments)
         if self._machine.faults.armed:
             await self._maybe_die()
+            await self._maybe_slow()
         return result
 
     def _witness(self, letters: list[Message]) -> None:
@@ -101,9 +106,12 @@ class _ScriptAgent(FunctionAgent):
             self._machine.promises.delivered(self._thread, letter)
 
     def _take_time(self) -> asyncio.Future[None]:
-        machine = self._machine
-        factor = _SLOWEST_OVER_FASTEST ** machine.timing.random()
-        return machine.loop.pause(_FASTEST_SECONDS * factor)
+        return self._machine.loop.pause(self._machine.timing.step(self._thread))
+
+    async def _maybe_slow(self, *, begins_turn: bool = False) -> None:
+        faults = self._machine.faults
+        if self._may_be_slow and (seconds := faults.delay(self._number, begins_turn=begins_turn)):
+            await self._machine.delay(self._thread, seconds)
 
     async def _maybe_die(self) -> None:
         if self._machine.faults.strikes(AGENT_DIES):

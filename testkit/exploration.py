@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from threadpost.testkit.errors import BrokenPromise, Misuse
-from threadpost.testkit.faults import Strike, written
+from threadpost.testkit.faults import DELAYS, Strike, written
 from threadpost.testkit.simulation import MAX_STEPS, Simulation
 from threadpost.testkit.stage import Settings
 
@@ -28,7 +28,7 @@ class Failure(NamedTuple):
     error: BaseException
     seed: int
     faults: list[Strike]
-    chances: dict[str, int]
+    chances: dict[tuple[str, int], int]
     steps: int
 
     @classmethod
@@ -71,7 +71,10 @@ def explore(
 
     if failure := search(attempt, seed_list(seeds), faults):
         seed, struck = failure.schedule
-        failure.error.add_note(f"Replay it in `Simulation(seed={seed}, faults={struck!r})`.")
+        failure.error.add_note(
+            f"Replay it in `Simulation(seed={seed}, faults={struck!r})`. If a script goes through"
+            " a set of strings, both runs need the same PYTHONHASHSEED."
+        )
         raise failure.error
 
 
@@ -86,15 +89,17 @@ def seed_list(seeds: Seeds) -> list[int]:
 def search(attempt: Attempt, seeds: Iterable[int], faults: bool) -> Failure | None:
     for seed in seeds:
         if failure := attempt(Schedule(seed, faults)):
-            return _shrink(attempt, failure)
+            return _shrink(attempt, _shrink(attempt, failure, _fewer), _shorter)
     return None
 
 
-def _shrink(attempt: Attempt, failure: Failure) -> Failure:
+def _shrink(
+    attempt: Attempt, failure: Failure, candidates: Callable[[Failure], Iterator[list[Strike]]]
+) -> Failure:
     runs = min(_SHRINK_RUNS, _SHRINK_STEPS // max(failure.steps, 1))
     tried: set[str] = set()
     while failure.faults:
-        untried = (it for it in map(written, _fewer(failure)) if it not in tried)
+        untried = (it for it in map(written, candidates(failure)) if it not in tried)
         for faults in islice(untried, runs - len(tried)):
             tried.add(faults)
             smaller = attempt(Schedule(failure.seed, faults))
@@ -113,13 +118,28 @@ def _fewer(failure: Failure) -> Iterator[list[Strike]]:
     if len(faults) == 1:
         return
     yield from ([fault] for fault in faults)
+    for slow in (True, False):
+        if len(of_one_sort := [it for it in faults if bool(it.seconds) == slow]) < len(faults):
+            yield of_one_sort
+    # One long delay can do the work of several that add up.
+    yield from ([it._replace(seconds=DELAYS[-1])] for it in faults if it.seconds)
     # Without the work that a fault caused, the same moments come at earlier chances.
     for shift in range(_LARGEST_SHIFT):
         for gone in range(len(faults)):
-            later = [Strike(kind, max(chance - shift, 1)) for kind, chance in faults[gone + 1 :]]
+            later = [it._replace(chance=max(it.chance - shift, 1)) for it in faults[gone + 1 :]]
             yield faults[:gone] + later
     for chance in range(1, max(failure.chances.values()) + 1):
-        yield from ([Strike(it, chance)] for it, had in failure.chances.items() if chance <= had)
+        for (kind, thread), had in failure.chances.items():
+            if chance <= had:
+                yield [Strike(kind, chance, thread, DELAYS[-1] if thread else 0)]
+
+
+def _shorter(failure: Failure) -> Iterator[list[Strike]]:
+    """The same faults, with one delay cut down."""
+    faults = failure.faults
+    for place, fault in enumerate(faults):
+        for seconds in (it for it in DELAYS if it < fault.seconds):
+            yield [*faults[:place], fault._replace(seconds=seconds), *faults[place + 1 :]]
 
 
 def _signature(error: BaseException) -> object:

@@ -1,33 +1,58 @@
 """Running a plain function so that it can wait for the simulation, with no OS thread."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from greenlet import greenlet
+from greenlet import getcurrent, greenlet
 
 from threadpost.providers.functions.blocking import Wait
+from threadpost.providers.functions.turn import TURN_IS_OVER
+from threadpost.testkit.loop import VirtualLoop, running_loop
 
 T = TypeVar("T")
 
 
 async def run_in_greenlet(function: Callable[[Wait], object]) -> object:
-    """Each call that the function makes is handed out to this coroutine, which awaits it."""
+    """Each call that the function makes is handed out to this coroutine, which awaits it.
+
+    As on an OS thread of its own, the function sees no running loop and may start one, and once
+    it is cancelled, so is every call that it makes.
+    """
+    loop = cast("VirtualLoop", asyncio.get_running_loop())
 
     def wait(call: partial[Coroutine[Any, Any, T]]) -> T:
+        if script.dead:
+            raise RuntimeError(TURN_IS_OVER)
+        if getcurrent() is not script:
+            raise loop.misuse(
+                "A plain script used its turn on another OS thread, which no seed could repeat."
+                " Write the script as an `async def`, or use the `live_hub` fixture."
+            )
         assert script.parent
-        result: T = script.parent.switch(call)
+        with running_loop(None):
+            result: T = script.parent.switch(call)
         return result
 
     script = greenlet(function)
     script.gr_context = copy_context()
-    handed_out = script.switch(wait)
-    while not script.dead:
+    cancelled: BaseException | None = None
+    go_on = partial(script.switch, wait)
+    while True:
+        with running_loop(None):
+            handed_out = go_on()
+        if script.dead:
+            break
         try:
-            result = await handed_out()
+            if cancelled:
+                raise asyncio.CancelledError
+            go_on = partial(script.switch, await handed_out())
         except BaseException as error:
-            handed_out = script.throw(error)
-        else:
-            handed_out = script.switch(result)
+            go_on = partial(script.throw, error)
+            if isinstance(error, asyncio.CancelledError):
+                cancelled = error
+    if cancelled:
+        raise cancelled
     return handed_out

@@ -7,9 +7,13 @@ from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import urlsplit
+
+import anyio.to_thread
 
 from threadpost.domain.decision import Change
+from threadpost.domain.ids import OPERATOR
 from threadpost.domain.records import EXTERNAL
 from threadpost.hub.embedded.hub import Hub
 from threadpost.hub.operator import BlockingOperator, Operator
@@ -20,7 +24,34 @@ from threadpost.testkit.errors import Misuse, NeverSettles
 from threadpost.testkit.stage import DEFAULT_PROJECT, RECORDER, Settings, Stage, check_seconds
 from threadpost.testkit.thread import Thread
 
+P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def _awaitable(
+    method: Callable[Concatenate[Any, P], T],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    """A method that waits, on an OS thread, so that an async test's own tasks go on meanwhile."""
+
+    async def call(self: object, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        __tracebackhide__ = True
+        work = partial(method, self, *args, **kwargs)
+        return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+
+    return call
+
+
+class _WatchedHub(Hub):
+    """Each time that it is entered, it starts as a new process would, on the same port."""
+
+    watcher: Callable[[Change], None]
+
+    async def __aenter__(self) -> Hub:
+        self._services.memories.clear()
+        await super().__aenter__()
+        self.core.system.watchers.append(self.watcher)
+        self._port = urlsplit(self.url).port
+        return self
 
 
 class LiveThread(Thread):
@@ -36,7 +67,7 @@ class LiveThread(Thread):
     def token(self) -> str:
         if self.row.provider != EXTERNAL:
             raise Misuse(
-                f"“{self.title}” is run by its script, and so has no token."
+                f"“{self.title}” is run by the hub, and so has no token."
                 " For your own client, make a thread with no script."
             )
         return self._stage.operator.token(self)
@@ -44,6 +75,10 @@ class LiveThread(Thread):
     @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"}
+
+    expect_async = _awaitable(Thread.expect)
+    expect_in_order_async = _awaitable(Thread.expect_in_order)
+    expect_nothing_async = _awaitable(Thread.expect_nothing)
 
 
 class LiveHub(Stage[LiveThread]):
@@ -64,13 +99,14 @@ class LiveHub(Stage[LiveThread]):
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="threadpost-"))
             self._folder = Path(folder).resolve()
             self.home = self._folder / "home"
-            self._hub = hub = Hub(
+            self._hub = hub = _WatchedHub(
                 self.home, config=self._config, port=0, on_error=self._script_raised
             )
             self._portal = stack.enter_context(start_blocking_portal())
             self._hub_thread = self._portal.call(threading.current_thread)
-            stack.enter_context(self._portal.wrap_async_context_manager(hub))
-            hub.core.system.watchers.append(self._committed)
+            hub.watcher = self._committed
+            self._running = stack.enter_context(ExitStack())
+            self._running.enter_context(self._portal.wrap_async_context_manager(hub))
             self.url = hub.url
             commands = Operator(lambda: hub.core.system, self._project_folder)
             self.operator = BlockingOperator(commands, self._call)
@@ -97,6 +133,17 @@ class LiveHub(Stage[LiveThread]):
         finally:
             idle.cancel()
 
+    def restart(self) -> None:
+        """Stop the hub and its agents, and start it from its journal. Addresses and tokens stay."""
+        __tracebackhide__ = True
+        self._check_callable()
+        self._trace.add("command", OPERATOR, "restart")
+        self._running.close()
+        self._running.enter_context(self._portal.wrap_async_context_manager(self._hub))
+
+    run_async = _awaitable(run)
+    restart_async = _awaitable(restart)
+
     def close(self) -> None:
         """Raises a script's exception that no earlier call has."""
         if not self._closed:
@@ -121,8 +168,7 @@ class LiveHub(Stage[LiveThread]):
         return result
 
     def _new_handle(self, thread_id: str) -> LiveThread:
-        tools = Tools(thread_id, self._hub.core.surface.call)
-        return LiveThread(self, tools, self._call)
+        return LiveThread(self, Tools(thread_id, self._hub._call), self._call)
 
     def _unscripted_provider(self) -> str:
         return EXTERNAL
@@ -136,8 +182,14 @@ class LiveHub(Stage[LiveThread]):
 
     def _committed(self, change: Change) -> None:
         self._trace.committed(change, all_arrive=True)
+        for entry in change.entries:
+            if entry.role == "hub":  # Such as an agent's exit status, with its last errors.
+                self._trace.add("note", entry.thread, entry.text)
         self._check_holds(change)
         self._announce()
+
+    def _in_script(self) -> bool:
+        return threading.current_thread() is self._hub_thread
 
     def _fail(self, error: BaseException) -> None:
         self._failure = self._failure or error
@@ -155,6 +207,6 @@ class LiveHub(Stage[LiveThread]):
 
     def _check_callable(self) -> None:
         self._check_open()
-        if threading.current_thread() is self._hub_thread:
-            raise Misuse("In a script, use the tools of its turn: `await turn.send(...)`.")
+        if self._in_script():
+            raise self._misuse("In a script, use the tools of its turn: `await turn.send(...)`.")
         self._raise_failure()

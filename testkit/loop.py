@@ -7,18 +7,23 @@ how long things take, as in life.
 import asyncio
 import gc
 import math
+import sys
+import threading
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import Context, copy_context
+from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any, NoReturn
 
 from threadpost.domain.refusals import Refused
 from threadpost.testkit.errors import Misuse, NeverSettles
+from threadpost.testkit.workers import Callback, Job, make_anyio_repeatable
 
 _ROUNDS_OF_CANCELLING = 5  # A task may wait again while it cleans up.
+_BUSY_STEPS, _BUSY_SECONDS = 1000, 0.01  # So many steps without a pause take so long.
 
 
 class Background(float):
@@ -43,27 +48,57 @@ class _Handle:
         return not self.call
 
 
+class _Task(asyncio.Task[Any]):
+    """asyncio and anyio keep tasks in sets, whose order would else follow their addresses."""
+
+    def __init__(self, number: int, work: Coroutine[Any, Any, Any], **options: Any) -> None:
+        self._number = number
+        super().__init__(work, **options)
+
+    def __hash__(self) -> int:
+        return self._number
+
+
 # When it is due, its place among equals, and a callback or else a future to finish.
 _Timer = tuple[float, int, _Handle | asyncio.Future[None]]
 
 
 class VirtualLoop(asyncio.AbstractEventLoop):
-    def __init__(self, max_steps: int, explain_unsettled: Callable[[], str]) -> None:
+    def __init__(
+        self, max_steps: int, explain_unsettled: Callable[[], str], job_seconds: Callable[[], float]
+    ) -> None:
+        make_anyio_repeatable(VirtualLoop)
         self.now = 0.0
         self.steps = 0
+        self.in_callback = False
+        self._job_seconds = job_seconds
+        self._task_numbers = count()
         self._max_steps = max_steps
         self._explain_unsettled = explain_unsettled
         self._ready: deque[_Handle] = deque()
         self._timers: list[_Timer] = []
         self._background: list[_Timer] = []
         self._order = count()
+        self._timers_started = 0
         self._failure: BaseException | None = None
-        self._running = False
+        self._thread: int | None = None  # The OS thread that runs it, while one does.
         self._closed = False
 
     def fail(self, error: BaseException) -> None:
         """Make the present run raise this. What follows from a first failure is not reported."""
         self._failure = self._failure or error
+
+    def misuse(self, text: str) -> Misuse:
+        """An error to raise in a script. It fails the run even where a framework catches it."""
+        self.fail(error := Misuse(text))
+        return error
+
+    def end_all(self) -> None:
+        """Cancel every task and drop every timer, as the death of a process does."""
+        for task in self._tasks():
+            task.cancel()
+        self._timers.clear()
+        self._background.clear()
 
     def pause(self, seconds: float) -> asyncio.Future[None]:
         """`asyncio.sleep` at a third of the cost."""
@@ -72,21 +107,29 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return future
 
     def run(self, until: Callable[[], object] | None = None, seconds: float | None = None) -> bool:
-        """Whether `until` came true before `seconds` had passed, or else nothing was left to do."""
+        """Whether `until` came true before `seconds` had passed, or else nothing was left to do.
+
+        `until` may run the loop itself, to read from the hub.
+        """
         __tracebackhide__ = True
         deadline = math.inf if seconds is None else self.now + seconds
         last_step = self.steps + self._max_steps
         with self._in_charge():
             while True:
-                self._run_ready(last_step)
+                self._run_ready(min(last_step, self.steps + _BUSY_STEPS))
                 if self._failure:
                     failure, self._failure = self._failure, None
                     raise failure
+                before = self._timers_started
                 if until and until():
                     return True
                 if self.steps >= last_step:
                     raise NeverSettles(self._explain_unsettled())
-                if not self._start_next_timer(deadline):
+                if self.now > deadline:
+                    return False
+                if self._ready:
+                    self._pass_busy_time()
+                elif self._timers_started == before and not self._start_next_timer(deadline):
                     if seconds is not None:
                         self.now = deadline
                     return False
@@ -99,7 +142,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         with self._in_charge():
             for _ in range(_ROUNDS_OF_CANCELLING):
                 self._run_ready(self.steps + self._max_steps)
-                if not (tasks := asyncio.all_tasks(self)):
+                if not (tasks := self._tasks()):
                     break
                 for task in tasks:
                     task.cancel()
@@ -109,15 +152,18 @@ class VirtualLoop(asyncio.AbstractEventLoop):
 
     def _run_ready(self, last_step: int) -> None:
         ready, steps = self._ready, self.steps
-        while ready and steps < last_step:
-            handle = ready.popleft()
-            steps += 1
-            if handle.call:
-                try:
-                    handle.context.run(*handle.call)
-                except Exception as error:
-                    self.fail(error)
-        self.steps = steps
+        self.in_callback = True
+        try:
+            while ready and steps < last_step:
+                handle = ready.popleft()
+                steps += 1
+                if handle.call:
+                    try:
+                        handle.context.run(*handle.call)
+                    except Exception as error:
+                        self.fail(error)
+        finally:
+            self.steps, self.in_callback = steps, False
 
     def _start_next_timer(self, deadline: float) -> bool:
         timers = self._timers
@@ -128,6 +174,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
             timers = self._background
         if not timers or timers[0][0] > deadline:
             return False
+        self._timers_started += 1
         self.now, _, waiter = heappop(timers)
         if isinstance(waiter, _Handle):
             self._ready.append(waiter)
@@ -135,27 +182,45 @@ class VirtualLoop(asyncio.AbstractEventLoop):
             waiter.set_result(None)
         return True
 
+    def _pass_busy_time(self) -> None:
+        """Code that spins until a timer fires, as anyio does to cancel, would else never end."""
+        until = self.now + _BUSY_SECONDS
+        if not self._start_next_timer(until):
+            self.now = until
+
+    def _tasks(self, first: int = 0) -> list[asyncio.Task[Any]]:
+        return sorted((it for it in asyncio.all_tasks(self) if hash(it) >= first), key=hash)
+
     @contextmanager
     def _in_charge(self) -> Iterator[None]:
-        """An async test's own loop stands aside meanwhile, through asyncio's extension hooks."""
-        outer = asyncio._get_running_loop()
-        task = outer and asyncio.current_task(outer)
-        if outer and task:
-            asyncio._leave_task(outer, task)
-        asyncio._set_running_loop(self)
         # The collector would run finalizers at moments that no seed fixes. It is slow here, too.
-        was_collecting = gc.isenabled()
+        was_collecting, hooks, before = gc.isenabled(), sys.get_asyncgen_hooks(), self._thread
         gc.disable()
-        self._running = True
+        sys.set_asyncgen_hooks(None, self._close_generator)
+        self._thread = threading.get_ident()
         try:
-            yield
+            with running_loop(self):
+                yield
         finally:
-            self._running = False
+            self._thread = before
+            sys.set_asyncgen_hooks(*hooks)
             if was_collecting:
                 gc.enable()
-            asyncio._set_running_loop(outer)
-            if outer and task:
-                asyncio._enter_task(outer, task)
+
+    def _close_generator(self, generator: AsyncGenerator[Any, Any]) -> None:
+        if self._thread == threading.get_ident():  # Else the collector chose the moment.
+            self.create_task(generator.aclose())
+
+    async def _run_job(self, work: Callback) -> object:
+        await self.pause(self._job_seconds())
+        return await Job(work).drive(self._finish, self.misuse)
+
+    async def _finish(self, callback: Callback) -> None:
+        """A job may go on to block until a task that it began has ended, so that comes first."""
+        first = next(self._task_numbers)
+        callback()
+        if begun := self._tasks(first):
+            await asyncio.wait(begun)
 
     # What asyncio's tasks, futures and timeouts ask of a loop
 
@@ -182,7 +247,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return asyncio.Future(loop=self)
 
     def create_task(self, coro: Coroutine[Any, Any, Any], **options: Any) -> asyncio.Task[Any]:  # type: ignore[override]
-        return asyncio.Task(coro, loop=self, **options)
+        return _Task(next(self._task_numbers), coro, loop=self, **options)
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         error = context.get("exception")
@@ -194,20 +259,57 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return False
 
     def is_running(self) -> bool:
-        return self._running
+        return self._thread is not None
 
     def is_closed(self) -> bool:
         return self._closed
 
-    def _no_outside(self, *_: Any, **__: Any) -> NoReturn:
-        raise Misuse(
-            "A simulation has no sockets, processes or OS threads, which no seed could repeat."
-            " Fake that part of the script, or use the `live_hub` fixture."
-        )
+    def get_task_factory(self) -> None:
+        return None
 
-    run_in_executor = call_soon_threadsafe = getaddrinfo = add_reader = add_writer = _no_outside  # type: ignore[assignment]
-    create_connection = create_server = create_unix_connection = sock_connect = _no_outside
-    subprocess_exec = subprocess_shell = _no_outside
+    def run_in_executor(self, executor: object, function: Any, *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
+        return self.create_task(self._run_job(partial(function, *args)))
+
+    def call_soon_threadsafe(self, *call: Any, context: Context | None = None) -> Any:  # type: ignore[override]
+        if self._closed:
+            raise RuntimeError("Event loop is closed")
+        if self._thread == threading.get_ident():
+            return self.call_soon(*call, context=context)
+        if not isinstance(job := threading.current_thread(), Job):
+            raise self.misuse(
+                "An OS thread that a script started called into the simulation, at a moment that"
+                " no seed could repeat. Use `asyncio.to_thread`, or the `live_hub` fixture."
+            )
+        job.call_back(partial((copy_context() if context is None else context).run, *call))
+        return _Handle()
+
+
+def _refuse(name: str, loop: VirtualLoop, *_: Any, **__: Any) -> NoReturn:
+    raise loop.misuse(
+        f"A script needs the event loop's `{name}`. A simulation has no sockets, processes or"
+        " signals, which no seed could repeat. Fake that part, or use the `live_hub` fixture."
+    )
+
+
+for _name in vars(asyncio.AbstractEventLoop).keys() - vars(VirtualLoop).keys():
+    if not _name.startswith("_"):
+        setattr(VirtualLoop, _name, lambda *it, _name=_name, **named: _refuse(_name, *it, **named))
+
+
+@contextmanager
+def running_loop(loop: asyncio.AbstractEventLoop | None) -> Iterator[None]:
+    """The present loop, such as an async test's, stands aside, by asyncio's extension hooks."""
+    outer = asyncio._get_running_loop()
+    task = outer and asyncio.current_task(outer)
+    if outer and task:
+        asyncio._leave_task(outer, task)
+    asyncio._set_running_loop(loop)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(outer)
+        if outer and task:
+            asyncio._enter_task(outer, task)
 
 
 def _first_due(timers: list[_Timer]) -> float:

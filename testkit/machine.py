@@ -1,7 +1,8 @@
 """A simulated computer on which the real hub runs, dies and starts again."""
 
+import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
 
 from threadpost.actors.provider import Provider
@@ -14,16 +15,19 @@ from threadpost.domain.views import Json
 from threadpost.domain.world import World
 from threadpost.hub.core import Core
 from threadpost.providers.catalog import ProviderCatalog
+from threadpost.providers.functions.model_tools import Described
 from threadpost.providers.functions.turn import Services
 from threadpost.testkit import faults
 from threadpost.testkit.greenlets import run_in_greenlet
 from threadpost.testkit.loop import Background, VirtualLoop
 from threadpost.testkit.promises import Promises
 from threadpost.testkit.surroundings import Disk, Folders
+from threadpost.testkit.timing import Timing
 from threadpost.testkit.trace import Trace
 
 _EPOCH_SECONDS = 1_767_225_600  # 2026-01-01, in UTC.
 _ON_LAST_TRY = "SELECT 1 FROM mailbox WHERE state = 'delivered' AND tries >= ?"
+_MEMORY_LOST = "loses its turn.memory, as in a real crash. Keep what must last in turn.state"
 _WORDS = {
     faults.CRASH_BEFORE: "it crashes just before a commit",
     faults.CRASH_AFTER: "it crashes just after a commit",
@@ -36,6 +40,7 @@ class Machine:
         self,
         loop: VirtualLoop,
         seed: int,
+        timing: Timing,
         config: Config,
         wanted_faults: bool | str,
         trace: Trace,
@@ -48,19 +53,22 @@ class Machine:
         self.config = config.model_copy(update={"limits": config.limits.model_copy(update=idle)})
         self.loop = loop
         self.trace = trace
-        self.timing = Random(f"timing {seed}")
+        self.timing = timing
         self.faults = faults.Faults(seed, wanted_faults, self._costs_no_mail)
         self.providers: dict[str, Provider] = {}
         self.in_slots: set[str] = set()
         self.core: Core | None = None
         self.is_up = False
-        self._disk = Disk(loop, self.timing, self.faults, self._on_fault)
-        self.promises = Promises(self._disk.connection, config.limits, trace, loop.fail)
+        self.disk = Disk(loop, self.timing, self.faults, self._on_fault)
+        self.promises = Promises(self.disk.connection, config.limits, trace, loop.fail)
         random = Random(f"scripts {seed}")
-        self.services = Services(self.call, run_in_greenlet, on_script_error, loop.time, random)
+        self.services = Services(
+            self.call, self._offered, run_in_greenlet, on_script_error, loop.time, random
+        )
         self._world = World(lambda: _EPOCH_SECONDS + loop.now, Random(f"ids {seed}"))
         self._on_change = on_change
         self._announced: set[str] = set()
+        self._delays: list[asyncio.Future[None]] = []
         self._failures = _ActorFailures(loop)
         logging.getLogger("threadpost").addHandler(self._failures)
         self._starting = loop.create_task(self._start())
@@ -72,12 +80,23 @@ class Machine:
         except Refused as refusal:
             self.trace.add("refusal", caller, f"{tool}: {refusal.reason}")
             raise
-        self.promises.answered(caller, tool, arguments, result)
+        defaults = {"notify": tool == "thread_create"}  # A model may leave it out.
+        self.promises.answered(caller, tool, defaults | arguments, result)
         return result
+
+    async def delay(self, thread: str, seconds: float) -> None:
+        self.trace.add("fault", thread, f"its agent is slow, by {seconds:g} s")
+        self._delays.append(delay := self.loop.create_future())
+        await asyncio.wait([delay], timeout=seconds)
+
+    def end_delays(self) -> None:
+        while self._delays:
+            self._delays.pop().set_result(None)
 
     def crash(self, words: str) -> None:
         self.trace.add("fault", HUB, words)
         self._halt()
+        self.loop.end_all()
         missed = self.promises.after_crash()
         missed.opened = [it for it in missed.opened if it.id not in self._announced]
         self._announce(missed)
@@ -86,12 +105,12 @@ class Machine:
     def close(self) -> None:
         self._halt()
         self.loop.close()
-        self._disk.connection.close()
+        self.disk.connection.close()
         logging.getLogger("threadpost").removeHandler(self._failures)
 
     async def _start(self) -> None:
         catalog = ProviderCatalog(self.providers, self.config.default_provider)
-        self.core = Core(self.config, catalog, Folders(), self._disk, self._world)
+        self.core = Core(self.config, catalog, Folders(), self.disk, self._world)
         self.core.system.watchers += self._announce, self.promises.committed
         try:
             await self.core.start()
@@ -103,12 +122,22 @@ class Machine:
         else:
             self.is_up = True
 
+    def _offered(self) -> Sequence[Described]:
+        assert self.core
+        return self.core.surface.offered(pulls=False)
+
     def _halt(self) -> None:
         self._starting.cancel()
         if self.core:
             self.core.system.crash()
         self.core, self.is_up = None, False
         self.in_slots.clear()
+
+    def _wipe_memories(self) -> None:
+        for thread, memory in self.services.memories.items():
+            if memory:
+                self.trace.add("turn", thread, _MEMORY_LOST)
+        self.services.memories.clear()
 
     def _announce(self, change: Change) -> None:
         self.trace.committed(change)
@@ -124,7 +153,7 @@ class Machine:
 
     def _costs_no_mail(self) -> bool:
         """Faults never use up a message's last try: no protocol could be expected to survive."""
-        return not self._disk.connection.execute(_ON_LAST_TRY, (TRIES,)).fetchone()
+        return not self.disk.connection.execute(_ON_LAST_TRY, (TRIES,)).fetchone()
 
 
 class _ActorFailures(logging.Handler):

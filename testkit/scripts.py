@@ -1,14 +1,25 @@
-"""Ready-made scripts. Each is safe to run again after a crash, and to share between tests."""
+"""Ready-made scripts. Each is safe to run again after a crash, and to share between tests.
+
+They stand for the world outside the code under test, so what they remember outlasts a crash.
+"""
 
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
+from random import Random
+from typing import Any
+from weakref import WeakKeyDictionary
 
+from threadpost.actors.provider import AgentFault
 from threadpost.domain.ids import HUB, NOT_THREADS
+from threadpost.domain.reports import Fault
 from threadpost.providers.functions.turn import Blocked, Message, Turn, TurnFailed
 
 Script = Callable[[Turn], Awaitable[object]]
 Answer = str | Callable[[Message], str | None]
+
+# By hub, whose random numbers are its own and outlast its crashes, and then by thread.
+_NOTES: WeakKeyDictionary[Random, dict[str, dict[Any, Any]]] = WeakKeyDictionary()
 
 
 async def record(turn: Turn) -> None:
@@ -25,10 +36,10 @@ def reply(answer: Answer, *, after: float = 0) -> Script:
             if after:
                 await turn.sleep(after)
             # A repeat gets the same words, or its request id would be a conflict.
-            key = replying, message.id
-            if key not in turn.memory and message.sender != HUB:
-                turn.memory[key] = answer if isinstance(answer, str) else answer(message)
-            await _answer(turn, message, turn.memory.get(key))
+            notes, key = _notes(turn), (replying, message.id)
+            if key not in notes and message.sender != HUB:
+                notes[key] = answer if isinstance(answer, str) else answer(message)
+            await _answer(turn, message, notes.get(key))
 
     return replying
 
@@ -39,7 +50,7 @@ def sequence(*answers: str, after: float = 0) -> Script:
         raise TypeError('Give `sequence` each text as an argument: `sequence("no", "yes")`.')
 
     async def in_sequence(turn: Turn) -> None:
-        places = turn.memory.setdefault(in_sequence, {})
+        places = _notes(turn).setdefault(in_sequence, {})
         for message in turn.messages:
             if message.sender != HUB:
                 place = places.setdefault(message.id, len(places))
@@ -54,12 +65,25 @@ def fail(times: int | None = None, *, then: Script = record) -> Script:
     _check_async(then)
 
     async def failing(turn: Turn) -> object:
-        failures = turn.memory[failing] = turn.memory.get(failing, 0) + 1
+        notes = _notes(turn)
+        failures = notes[failing] = notes.get(failing, 0) + 1
         if times is None or failures <= times:
             raise TurnFailed(f"scripted failure {failures}")
         return await then(turn)
 
     return failing
+
+
+def die(on: str | None = None, *, then: Script = record) -> Script:
+    """Kill the agent in each turn that has a message with this text, or in every turn."""
+    _check_async(then)
+
+    async def dying(turn: Turn) -> object:
+        if on is None or any(message.text == on for message in turn.messages):
+            raise AgentFault(Fault("interrupted", "Its agent died."))
+        return await then(turn)
+
+    return dying
 
 
 def hang() -> Script:
@@ -86,14 +110,18 @@ def usage_limit(seconds: float, *, then: Script = record) -> Script:
     _check_async(then)
 
     async def limited(turn: Turn) -> object:
-        if turn.now < turn.memory.setdefault(limited, turn.now + seconds):
+        if turn.now < _notes(turn).setdefault(limited, turn.now + seconds):
             raise Blocked
         return await then(turn)
 
     return limited
 
 
-MAKERS: tuple[object, ...] = (reply, sequence, fail, hang, ask_permission, usage_limit)
+MAKERS: tuple[object, ...] = (reply, sequence, fail, die, hang, ask_permission, usage_limit)
+
+
+def _notes(turn: Turn) -> dict[Any, Any]:
+    return _NOTES.setdefault(turn.random, {}).setdefault(turn.thread_id, {})
 
 
 async def _answer(turn: Turn, message: Message, text: str | None) -> None:

@@ -1,9 +1,12 @@
 """The real hub under a seeded scheduler, with virtual time."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from functools import partial
 from random import Random
 from typing import Any, TypeVar
+
+from greenlet import getcurrent, greenlet
 
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.ids import OPERATOR
@@ -12,23 +15,29 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.text import counted
 from threadpost.hub.embedded.hub import check_provider_name
 from threadpost.hub.operator import BlockingOperator, Operator
+from threadpost.providers.functions.blocking import Wait
 from threadpost.providers.functions.provider import Function
 from threadpost.providers.functions.tools import Tools
 from threadpost.testkit import scripts
 from threadpost.testkit.agents import ScriptProvider
 from threadpost.testkit.errors import Misuse, NeverSettles
 from threadpost.testkit.faults import written
+from threadpost.testkit.greenlets import run_in_greenlet
 from threadpost.testkit.loop import VirtualLoop
 from threadpost.testkit.machine import Machine
 from threadpost.testkit.stage import DEFAULT_PROJECT, RECORDER, Settings, Stage, check_seconds
 from threadpost.testkit.thread import Thread
+from threadpost.testkit.timing import Timing
 
 T = TypeVar("T")
 
 MAX_STEPS = 500_000
 
-# Reading changes nothing, and a send or a new thread shows in the trace by itself.
-_UNTRACED = frozenset({"show", "list", "read", "messages", "pending", "send", "new"})
+# The commands and tools that change nothing.
+_READS = frozenset(
+    {"show", "list", "rows", "titles", "pending", "grants", "purgeable", "wait", "search"}
+    | {"read", "read_page", "messages", "messages_page", "conversation", "stuck_mail"}
+)
 
 
 class Simulation(Stage[Thread]):
@@ -50,13 +59,23 @@ class Simulation(Stage[Thread]):
             raise Misuse(f"The seed is a whole number, not {seed!r}.")
         self.seed = seed
         explain = partial(self._explain_unsettled, max_steps)
-        self._loop = loop = VirtualLoop(max_steps, explain)  # type: ignore[abstract]
+        timing = Timing(seed)
+        self._loop = loop = VirtualLoop(max_steps, explain, timing.step)  # type: ignore[abstract]
         super().__init__(config, loop.time)
         self._machine = Machine(
-            loop, seed, self._config, faults, self._trace, self._check_holds, self._script_raised
+            loop,
+            seed,
+            timing,
+            self._config,
+            faults,
+            self._trace,
+            self._check_holds,
+            self._script_raised,
         )
         commands = Operator(self._system, lambda project: f"/{project or DEFAULT_PROJECT}")
         self.operator = BlockingOperator(commands, self._command)
+        self._waits: dict[greenlet, Wait] = {}  # Of the functions that `at_once` runs.
+        self._commands = 0  # How many of the operator's are under way.
         self.provider(RECORDER, scripts.record)
 
     @property
@@ -85,11 +104,32 @@ class Simulation(Stage[Thread]):
         self._wait_until(None, seconds)
 
     def run_until(self, condition: Callable[[], object], *, within: float | None = None) -> None:
-        """Run until `condition()` is true. It may look at mail and variables, but call no tool."""
+        """Run until `condition()` is true. It may read anything, but change nothing."""
         __tracebackhide__ = True
         if not self._wait_until(condition, within):
             end = "nothing was left to do" if within is None else f"{within:g} s had passed"
             raise AssertionError(f"The condition was still false when {end}.")
+
+    def at_once(self, *calls: Callable[[], T]) -> list[T]:
+        """Make several of the test's calls side by side. Returns their results, in order."""
+        __tracebackhide__ = True
+
+        def make(call: Callable[[], T], wait: Wait) -> T:
+            self._waits[getcurrent()] = wait
+            try:
+                return call()
+            finally:
+                del self._waits[getcurrent()]
+
+        async def at_once() -> list[Any]:
+            each = (run_in_greenlet(partial(make, call)) for call in calls)
+            return await asyncio.gather(*each, return_exceptions=True)
+
+        results = self._call(partial(at_once))
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+        return results
 
     def crash(self) -> None:
         """The hub and its agents die, and the hub starts again from its journal."""
@@ -116,6 +156,10 @@ class Simulation(Stage[Thread]):
         check_seconds(seconds)
         machine = self._machine
         machine.faults.armed = machine.faults.wanted
+        # A test that counts time says how long its agents take, so none is slow meanwhile.
+        machine.faults.may_delay = seconds is None
+        if seconds is not None:
+            machine.end_delays()
         try:
             came_true = self._loop.run(condition, seconds)
         finally:
@@ -128,27 +172,53 @@ class Simulation(Stage[Thread]):
     def _call(self, call: partial[Coroutine[Any, Any, T]]) -> T:
         """No fault strikes during the test's own call, since a test cannot be run again."""
         __tracebackhide__ = True
+        if wait := self._waits.get(getcurrent()):
+            return wait(call)
+        if self._loop.is_running() and not self._in_script() and call.func.__name__ in _READS:
+            return self._read_for_condition(call)
         self._check_callable()
+        result: T = self._run_call(call).result()
+        return result
+
+    def _read_for_condition(self, call: partial[Coroutine[Any, Any, T]]) -> T:
+        """Time passes only if the hub must end a commit first. A fault may strike that commit."""
+        __tracebackhide__ = True
+        self._machine.disk.reads_at_once = True
+        try:
+            task = self._run_call(call)
+            while task.cancelled() or _is_outage(task.exception()):
+                task = self._run_call(call)
+        finally:
+            self._machine.disk.reads_at_once = False
+        return task.result()
+
+    def _run_call(self, call: partial[Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
+        __tracebackhide__ = True
         if not self._machine.is_up:
             self._loop.run(lambda: self._machine.is_up)
         task = self._loop.create_task(call())
         if not self._loop.run(task.done):
             raise NeverSettles(f"The hub never answered `{call.func.__name__}`.")
-        result: T = task.result()
-        return result
+        return task
 
     def _command(self, call: partial[Coroutine[Any, Any, T]]) -> T:
         __tracebackhide__ = True
-        self._check_callable()
         command, promises = call.func.__name__, self._machine.promises
-        if command not in _UNTRACED:
+        if command in _READS:
+            return self._call(call)
+        if getcurrent() not in self._waits:
+            self._check_callable()
+        if command not in ("send", "new"):  # Those show in the trace by themselves.
             first = call.args[1] if call.args[1:] else ""
             self._trace.add("command", OPERATOR, command, str(getattr(first, "thread_id", first)))
         promises.operator_acts = True
+        self._commands += 1
         try:
             return self._call(call)
         finally:
+            self._commands -= 1
             promises.operator_acted(command)
+            promises.operator_acts = self._commands > 0
 
     def _system(self) -> ActorSystem:
         assert self._machine.core
@@ -159,6 +229,9 @@ class Simulation(Stage[Thread]):
 
     def _unscripted_provider(self) -> str:
         return RECORDER
+
+    def _in_script(self) -> bool:
+        return self._loop.in_callback
 
     def _fail(self, error: BaseException) -> None:
         self._loop.fail(error)
@@ -171,8 +244,8 @@ class Simulation(Stage[Thread]):
     def _check_callable(self) -> None:
         self._check_open()
         if self._loop.is_running():
-            raise Misuse(
-                "A script or a condition cannot drive the simulation that runs it."
+            raise self._misuse(
+                "A script cannot drive the simulation that runs it, and a condition can only read."
                 " In a script, use the tools of its turn: `turn.send(...)`, not `thread.send(...)`."
             )
 
@@ -189,7 +262,7 @@ class Simulation(Stage[Thread]):
         )
 
 
-def _is_outage(error: BaseException) -> bool:
+def _is_outage(error: BaseException | None) -> bool:
     if isinstance(error, BaseExceptionGroup):
         return all(map(_is_outage, error.exceptions))
     return isinstance(error, Refused) and error.reason == "unavailable"

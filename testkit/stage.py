@@ -67,6 +67,7 @@ class Stage(ABC, Generic[Handle]):
         script: Function | None = None,
         *,
         project: str = DEFAULT_PROJECT,
+        provider: str | None = None,
         external: bool = False,
         steerable: bool = False,
         permissions: Permissions | None = None,
@@ -81,7 +82,10 @@ class Stage(ABC, Generic[Handle]):
             raise TypeError(f"`{name}` makes a script. Call it: `scripts.{name}(...)`.")
         if external and script is not None:
             raise Misuse("An external thread has no turns. Leave out the script, or `external`.")
-        provider = EXTERNAL if external else self._unscripted_provider()
+        if provider is not None and (external or script is not None):
+            raise Misuse("`provider` says what runs the thread. Leave out a script and `external`.")
+        if provider is None:
+            provider = EXTERNAL if external else self._unscripted_provider()
         if script is not None:
             self._scripts += 1
             provider = f"script-{self._scripts}"
@@ -146,8 +150,18 @@ class Stage(ABC, Generic[Handle]):
         if len(found) != 1:
             choices = ", ".join(f"“{known[it].name}” ({it})" for it in found or known) or "none yet"
             problem = "Several threads are called" if found else "There is no thread"
-            raise Misuse(f"{problem} “{name}”. Name one of these by its id: {choices}.")
+            raise self._misuse(f"{problem} “{name}”. Name one of these by its id: {choices}.")
         return found[0]
+
+    @abstractmethod
+    def _in_script(self) -> bool: ...
+
+    def _misuse(self, text: str) -> Misuse:
+        """In a script it also fails the test, since a framework there may catch everything."""
+        error = Misuse(text)
+        if self._in_script():
+            self._fail(error)
+        return error
 
     def _check_open(self) -> None:
         if self._closed:

@@ -3,7 +3,6 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable
-from random import Random
 from typing import TypeVar
 
 from threadpost.domain.records import Place, PlaceFor
@@ -11,30 +10,32 @@ from threadpost.persistence import schema
 from threadpost.persistence.batch import Batch
 from threadpost.testkit.faults import COMMIT_FAILS, CRASH_AFTER, CRASH_BEFORE, Faults
 from threadpost.testkit.loop import VirtualLoop
+from threadpost.testkit.timing import Timing
 
 T = TypeVar("T")
-
-_FASTEST_SECONDS, _SPREAD_SECONDS = 0.002, 0.008
 
 
 class Disk:
     """The journal's executor: real SQLite in memory, which outlasts a crash of the hub."""
 
     def __init__(
-        self, loop: VirtualLoop, random: Random, faults: Faults, on_fault: Callable[[str], None]
+        self, loop: VirtualLoop, timing: Timing, faults: Faults, on_fault: Callable[[str], None]
     ) -> None:
         self.connection = sqlite3.connect(":memory:", isolation_level=None)
         # Faults strike around a commit and never within it, so nothing is ever rolled back.
         self.connection.execute("PRAGMA journal_mode = OFF")
         schema.migrate(self.connection)
+        self.reads_at_once = False
         self._loop = loop
-        self._random = random
+        self._timing = timing
         self._faults = faults
         self._on_fault = on_fault
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        await self._loop.pause(_FASTEST_SECONDS + _SPREAD_SECONDS * self._random.random())
-        if not (self._faults.armed and isinstance(getattr(work, "__self__", None), Batch)):
+        commits = isinstance(getattr(work, "__self__", None), Batch)
+        if commits or not self.reads_at_once:
+            await self._loop.pause(self._timing.commit())
+        if not (commits and self._faults.armed):
             return self._do(work)
         self._maybe(CRASH_BEFORE, asyncio.CancelledError)
         self._maybe(COMMIT_FAILS, lambda: sqlite3.OperationalError("simulated disk error"))

@@ -49,7 +49,8 @@ class Thread(BlockingTools):
 
     @property
     def row(self) -> Row:
-        return self._stage.operator.show(self.id)
+        rows = self._stage.operator.rows([self.id])  # One look, so it misses no brief state.
+        return rows[0] if rows else self._stage.operator.show(self.id)
 
     @property
     def status(self) -> Status:

@@ -8,14 +8,24 @@ from threadpost.domain.decision import Change
 from threadpost.domain.envelope import Letter, seal
 from threadpost.domain.mailbox import MessageState
 from threadpost.domain.records import Thread
-from threadpost.domain.text import one_line
+from threadpost.domain.text import both_ends, one_line
 from threadpost.hub import mermaid
 
 Kind = Literal[
-    "message", "delivery", "redelivery", "refusal", "turn", "pending", "failed", "command", "fault"
+    "message",
+    "delivery",
+    "redelivery",
+    "refusal",
+    "turn",
+    "note",
+    "pending",
+    "failed",
+    "command",
+    "fault",
 ]
 
-_TEXT_CHARS = 120
+_TEXT_CHARS, _NOTE_CHARS = 120, 4000
+_INDENT = "\n" + " " * 16
 
 
 class Event(NamedTuple):
@@ -116,6 +126,9 @@ def _line(event: Event, names: dict[str, str]) -> str:
             return f"  {who} waits for the operator, {text}"
         case "failed":
             return f"  {who} will not handle “{text}”: it has failed"
+        case "note":
+            lines = both_ends(event.text, _NOTE_CHARS).splitlines()
+            return f"  {who}: " + _INDENT.join(one_line(it, _NOTE_CHARS) for it in lines)
         case "command":
             return " ".join(filter(None, [f"{who}: {text}", names.get(event.to, event.to)]))
         case "fault":

@@ -147,3 +147,41 @@ async def test_any_value_that_ends_a_turn_becomes_text(open_hub, ending, value):
         await hub.operator.stop(worker)
         await me.send(bystander, "hello")
         assert await mail(hub, me) == ["hello False"]
+
+
+async def test_a_thread_is_found_by_its_title_or_else_made_once(open_hub):
+    async with open_hub(providers={"echo": echo}) as hub:
+        rows = await asyncio.gather(*(hub.thread(" Worker ", provider="echo") for _ in range(5)))
+        (worker,) = {row.thread_id for row in rows}
+        await (await hub.tools(worker)).create("task", title="Worker")
+        await hub.operator.stop_all()
+    async with open_hub(providers={"echo": echo}) as hub:
+        assert (await hub.thread("Worker", provider="echo")).thread_id == worker
+        with pytest.raises(Refused, match="blank"):
+            await hub.thread(" ")
+
+
+async def asks(turn):
+    return "yes" if await turn.ask("git push") else "no"
+
+
+async def test_a_python_function_hears_what_waits_and_may_answer_it(open_hub):
+    answered = asyncio.Queue()
+
+    async def on_pending(alert):
+        if alert.kind == "permission":
+            answered.put_nowait(await hub.operator.approve(alert.pending_id))
+
+    async with open_hub(providers={"asks": asks}, on_pending=on_pending) as hub:
+        worker = await hub.operator.new("go", provider="asks")
+        assert (await asyncio.wait_for(answered.get(), 30)).summary == "git push"
+        assert await hub.wait_until_idle() == []
+        assert (await hub.operator.read(worker))[-1].text == "yes"
+
+
+async def test_functions_that_loop_are_held_and_the_program_is_told(open_hub, caplog):
+    async with open_hub(providers={"echo": echo}) as hub:
+        one, other = [await hub.thread(title, provider="echo") for title in "AB"]
+        await (await hub.tools(one)).send(other, "hello")
+        assert [it.kind for it in await hub.wait_until_idle()] == ["held"]
+    assert "limits.chatter_hops" in caplog.text

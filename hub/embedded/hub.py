@@ -1,6 +1,7 @@
 """Opening a durable hub on the caller's own event loop."""
 
 import asyncio
+import inspect
 import logging
 import os
 import time
@@ -11,7 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
-from threadpost.domain.records import EXTERNAL
+from threadpost.domain.records import EXTERNAL, Permissions
+from threadpost.domain.refusals import Refused
+from threadpost.domain.results import Pending, Row
+from threadpost.domain.text import one_line
 from threadpost.domain.views import Json
 from threadpost.hub.commands import Folder
 from threadpost.hub.config_file import read_config
@@ -19,6 +23,7 @@ from threadpost.hub.core import Core
 from threadpost.hub.home import Home
 from threadpost.hub.hub import running
 from threadpost.hub.lock import locked
+from threadpost.hub.on_pending import Alert, AlertFunction
 from threadpost.hub.operator import Operator
 from threadpost.providers.functions.provider import Function, FunctionProvider
 from threadpost.providers.functions.tools import Target, Tools
@@ -33,6 +38,11 @@ log = logging.getLogger(__name__)
 
 def _log_error(thread: str, error: BaseException) -> None:
     log.error("The function of %s raised", thread, exc_info=error)
+
+
+def _log_alert(alert: Alert) -> None:
+    if alert.pending_id:
+        log.warning("%s (%s waits for the operator)", alert.summary, alert.pending_id)
 
 
 class Hub:
@@ -51,7 +61,12 @@ class Hub:
         project: Folder | None = None,
         port: int | None = None,
         on_error: Callable[[str, BaseException], None] = _log_error,
+        on_pending: AlertFunction = _log_alert,
     ) -> None:
+        if not callable(on_pending):
+            raise TypeError("`on_pending` is a function here. A command goes in `config`.")
+        self._on_pending = on_pending
+        self._naming = asyncio.Lock()
         self._home = Home(home)
         self._config = None if config is None else as_config(config)
         self._port = port
@@ -59,7 +74,15 @@ class Hub:
         self._core: Core | None = None
         self._started = asyncio.Event()
         self._stack = AsyncExitStack()
-        self._services = Services(self._call, run_in_worker, on_error, time.time, Random())
+        self._services = Services(
+            self._call,
+            lambda: self.core.surface.offered(pulls=False),
+            run_in_worker,
+            on_error,
+            time.time,
+            Random(),
+            self._started,
+        )
         self._providers: dict[str, Provider] = {}
         for name, function in (providers or {}).items():
             self.add_provider(name, function)
@@ -97,17 +120,50 @@ class Hub:
         check_provider_name(name, self._providers)
         self._providers[name] = FunctionProvider(function, self._services, steerable=steerable)
 
+    async def thread(
+        self,
+        title: str,
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+        worktree: bool = False,
+        permissions: Permissions | None = None,
+        project: Folder | None = None,
+    ) -> Row:
+        """The operator's active thread of this title. If there is none, it is made as given."""
+        if not (isinstance(title, str) and (title := one_line(title))):
+            raise Refused("invalid", "Give the thread's title, which may not be blank.")
+        async with self._naming:
+            rows = await self.operator.list(project=project)
+            # An agent may give any title to a thread that it creates.
+            found = [row for row in rows if row.title == title and not row.created_by]
+            if len(found) > 1:
+                raise Refused("invalid", f"Several threads are called “{title}”. Rename one.")
+            return (
+                found[0]
+                if found
+                else await self.operator.new(
+                    title=title,
+                    provider=provider,
+                    model=model,
+                    worktree=worktree,
+                    permissions=permissions,
+                    project=project,
+                )
+            )
+
     async def tools(self, thread: Target) -> Tools:
         """The tools, called as that thread."""
         self_id = (await self.operator.show(thread)).thread_id
-        return Tools(self_id, self._call_now)
+        return Tools(self_id, self._call)
 
-    async def wait_until_idle(self) -> None:
-        """Until no thread is `working`. One that waits for the operator, or is blocked, is not."""
+    async def wait_until_idle(self) -> list[Pending]:
+        """Until no thread is `working`. Returns what waits for the operator, and so is not done."""
         with self.core.system.watching() as changed:
             while any(row.status == "working" for row in await self.operator.list(all=True)):
                 await changed.wait()
                 changed.clear()
+        return await self.operator.pending()
 
     async def wait_for_shutdown(self) -> None:
         """Until the operator runs `threadpost shutdown`. The hub ends when you leave its block."""
@@ -122,20 +178,25 @@ class Hub:
     async def _running(self, config: Config) -> AsyncIterator[Core]:
         if self._port is None:
             with locked(self._home):
-                async with running(self._home, config, None, self._providers) as core:
+                async with running(
+                    self._home, config, None, self._providers, on_pending=self._alert
+                ) as core:
                     yield core
         else:
             from threadpost.hub.web.server import serving  # It imports `mcp`, which is slow.
 
-            async with serving(self._home, config, self._port, self._providers) as served:
+            async with serving(
+                self._home, config, self._port, self._providers, on_pending=self._alert
+            ) as served:
                 self._served = served
                 yield served.core
 
-    async def _call(self, caller: str, tool: str, arguments: Json) -> Json:
-        await self._started.wait()  # Mail from the journal starts turns while the hub opens.
-        return await self._call_now(caller, tool, arguments)
+    async def _alert(self, alert: Alert) -> None:
+        await self._started.wait()  # The function may use the operator.
+        if inspect.isawaitable(result := self._on_pending(alert)):
+            await result
 
-    def _call_now(self, caller: str, tool: str, arguments: Json) -> asyncio.Future[Json]:
+    def _call(self, caller: str, tool: str, arguments: Json) -> asyncio.Future[Json]:
         return self.core.surface.call(caller, tool, arguments)
 
 

@@ -9,11 +9,12 @@ from typing import Any
 from threadpost.actors.provider import Agent, AgentFault, Launch
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.reports import Ready, TurnEnded
+from threadpost.providers.functions.saved import Saved
 from threadpost.providers.functions.turn import Message, Services, SyncTurn, Turn, TurnFailed
 
 Function = Callable[[Turn], Awaitable[object]] | Callable[[SyncTurn], object]
 
-_COMPLETED, _CANCELLED = TurnEnded("completed"), TurnEnded("cancelled")
+_COMPLETED = TurnEnded("completed")
 _SHAPE = "Write it as `async def script(turn): ...` or `def script(turn): ...`."
 
 
@@ -47,37 +48,52 @@ class FunctionAgent:
         self._no_call.set()
 
     async def start(self) -> Ready:
+        if self._services.opened:
+            await self._services.opened.wait()
         return Ready(can_steer=self._provider.steerable)
 
     async def run(self, turn: RunTurn) -> TurnEnded:
         task = self._task = asyncio.current_task(self._loop)
         assert task
         self._no_call.clear()
-        messages = list(turn.letters)
+        messages = first = list(turn.letters)
+        saved = Saved(turn.state, turn.letters, self._launch.listener)
+        state = state_if_cancelled = None
         try:
             # Steered mail counts as handled when the turn ends, so none may be left unseen.
             while messages and not self._cancelled:
-                await self.handle(messages, turn.model)
+                call = Turn(
+                    self._launch, self._services, messages, self._steered, turn.model, saved
+                )
+                state = await self._handle(call, saved)
+                # A cancel ends the turn's own mail for good, but has steered mail come again.
+                if messages is first and not call.took_steered:
+                    state_if_cancelled = state
                 messages, self._steered = self._steered, []
-        except asyncio.CancelledError:
-            if not self._cancelled or task.uncancel():
-                raise
         finally:
             cancelled = self._cancelled
             self._task, self._cancelled, self._steered = None, False, []
             self._no_call.set()
-        return _CANCELLED if cancelled else _COMPLETED
+        if cancelled:
+            return TurnEnded("cancelled", state=state_if_cancelled)
+        return _COMPLETED if state is None else TurnEnded("completed", state=state)
 
-    async def handle(self, messages: list[Message], model: str | None) -> None:
-        """One call of the function. A text that it returns goes into its transcript."""
+    async def _handle(self, turn: Turn, saved: Saved) -> str | None:
+        """One call of the function. Returns what is to be stored, if the turn ends here."""
         __tracebackhide__ = True
-        turn = Turn(self._launch, self._services, messages, self._steered, model)
-        function = self._provider.function
-        self._launch.listener.prompted()
         try:
-            said = await (function(turn) if self._provider.is_async else self._call_plain(turn))
-            if isinstance(said, str):
-                turn.say(said)
+            try:
+                await self.call_function(turn)
+            except asyncio.CancelledError:
+                assert self._task
+                if not self._cancelled or self._task.uncancel():
+                    raise
+            except Exception:
+                if not turn.outage:
+                    raise
+            if turn.outage:
+                raise turn.outage
+            return saved.to_commit()
         except (AgentFault, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
             raise
         except BaseException as error:  # `pytest.fail` and `sys.exit` raise no `Exception`.
@@ -86,6 +102,15 @@ class FunctionAgent:
             raise failure from error
         finally:
             turn.over = True
+
+    async def call_function(self, turn: Turn) -> None:
+        """A text that it returns goes into its transcript."""
+        __tracebackhide__ = True
+        provider = self._provider
+        self._launch.listener.prompted()
+        said = await (provider.function(turn) if provider.is_async else self._call_plain(turn))
+        if isinstance(said, str) and not turn.outage:
+            turn.say(said)
 
     async def steer(self, letters: list[Message]) -> bool:
         if self._task is None or self._cancelled:

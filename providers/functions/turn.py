@@ -2,19 +2,33 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 from typing import Any
 
 from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.envelope import Letter, prompt_text
+from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.functions.blocking import Wait, blocking, on_loop
+from threadpost.providers.functions.model_tools import (
+    Described,
+    ModelTool,
+    as_function,
+    call_for_model,
+)
+from threadpost.providers.functions.saved import Saved
 from threadpost.providers.functions.tools import BlockingTools, Call, Tools
 
 Message = Letter
+
+TURN_IS_OVER = (
+    "This turn is over. Finish its work before the function returns,"
+    " and use the `turn` that each call is given."
+)
 
 
 class TurnFailed(AgentFault):
@@ -37,10 +51,12 @@ class Services:
     """What functions need of the hub that runs them."""
 
     call: Call
+    offered: Callable[[], Sequence[Described]]
     run_plain: Callable[[Callable[[Wait], object]], Awaitable[object]]
     on_error: Callable[[str, BaseException], None]
     now: Callable[[], float]
     random: Random
+    opened: asyncio.Event | None = None  # Mail in the journal starts turns while a hub opens.
     memories: dict[str, dict[Any, Any]] = field(default_factory=dict)
 
 
@@ -54,15 +70,17 @@ class Turn(Tools):
         messages: list[Message],
         steered: list[Message],
         model: str | None,
+        saved: Saved,
     ) -> None:
         super().__init__(launch.thread, services.call)
         self.messages = messages
         self.model = model
         self.workspace = launch.workspace
         self.random = services.random
-        # It outlasts turns, agents and simulated crashes, as an agent's files would.
         self.memory = services.memories.setdefault(launch.thread, {})
-        self.over = False
+        self.over = self.took_steered = False
+        self.outage: Refused | None = None  # It fails the turn, whatever a framework makes of it.
+        self._saved = saved
         self._services = services
         self._listener = launch.listener
         self._steered = steered
@@ -75,6 +93,19 @@ class Turn(Tools):
     @property
     def now(self) -> float:
         return self._services.now()
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """JSON that is stored with the turn's end. A turn that is run again starts as before."""
+        return self._saved.state
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        self._saved.state = state
+
+    def tools(self) -> Sequence[ModelTool]:
+        """The tools as a model sees them over MCP, as async functions for an agent framework."""
+        return [as_function(tool, self._call_for_model) for tool in self._services.offered()]
 
     def say(self, text: str) -> None:
         """Add to this thread's own transcript. No sibling gets it."""
@@ -90,6 +121,7 @@ class Turn(Tools):
     def take_steered(self) -> list[Message]:
         """The mail steered into this turn since the last call. What is left gets its own call."""
         taken, self._steered[:] = self._steered[:], []
+        self.took_steered |= bool(taken)
         return taken
 
     async def sleep(self, seconds: float) -> None:
@@ -102,16 +134,22 @@ class Turn(Tools):
         self._check_open()
         return await self._listener.ask(summary, detail) != "deny"
 
+    async def _call_for_model(self, tool: Described, given: Json) -> str:
+        if self.outage:
+            raise self.outage
+        try:
+            return await call_for_model(tool, given, self._call, self._saved)
+        except Refused as outage:
+            self.outage = outage
+            raise
+
     def _call(self, tool: str, arguments: Json) -> Awaitable[Json]:
         self._check_open()
         return self._call_as(self.thread_id, tool, arguments)
 
     def _check_open(self) -> None:
         if self.over:
-            raise RuntimeError(
-                "This turn is over. Finish its work before the function returns,"
-                " and use the `turn` that each call is given."
-            )
+            raise RuntimeError(TURN_IS_OVER)
 
 
 class SyncTurn(BlockingTools):
@@ -133,6 +171,22 @@ class SyncTurn(BlockingTools):
     @property
     def now(self) -> float:
         return self._turn.now
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return self._turn.state
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        self._turn.state = state
+
+    def tools(self) -> Sequence[ModelTool]:
+        """They are async here too, for the loop that a framework's `run_sync` starts."""
+
+        async def call(tool: Described, given: Json) -> str:
+            return self._wait(partial(self._turn._call_for_model, tool, given))
+
+        return [as_function(tool, call) for tool in self._turn._services.offered()]
 
     sleep = blocking(Turn.sleep)
     ask = blocking(Turn.ask)

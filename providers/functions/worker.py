@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
@@ -34,7 +35,7 @@ async def run_in_worker(function: Callable[[Wait], object]) -> object:
 
     # In a shared pool, a few functions that wait would keep all the others from starting.
     pool = concurrent.futures.ThreadPoolExecutor(1, "threadpost-function")
-    outcome = loop.run_in_executor(pool, function, wait)
+    outcome = loop.run_in_executor(pool, copy_context().run, function, wait)
     pool.shutdown(wait=False)
     try:
         return await asyncio.shield(outcome)

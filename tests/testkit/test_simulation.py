@@ -117,6 +117,38 @@ def test_scripts_may_use_asyncio(sim):
     assert [(it.role, it.text) for it in sim.operator.read(thread)][-1] == ("agent", "37")
 
 
+@pytest.mark.explore(seeds=30, faults=True)
+def test_a_condition_may_read_from_the_hub(sim):
+    dev, other = sim.thread("Dev", scripts.ask_permission("git push")), sim.thread("Other")
+    other.send(dev, "go")
+    sim.run_until(lambda: dev.status == "waiting")
+    sim.run_until(lambda: sim.operator.pending() and other.list().threads)
+    with pytest.raises(AssertionError, match="nothing was left to do"):
+        sim.run_until(lambda: len(sim.operator.messages(dev)) == 2)
+
+
+def test_a_condition_that_reads_sees_a_brief_state_and_keeps_to_its_time(sim):
+    dev = sim.thread("Dev", scripts.reply("ok", after=5))
+    sim.operator.send(dev, "go")
+    sim.run_until(lambda: sim.operator.messages(dev)[0].state == "delivered")
+    start = sim.now
+    with pytest.raises(AssertionError, match="2 s had passed"):
+        sim.run_until(lambda: dev.status == "idle", within=2)
+    assert sim.now == start + 2
+    with pytest.raises(Misuse, match="can only read"):
+        sim.run_until(lambda: sim.operator.stop(dev))
+
+
+def test_calls_that_are_made_at_once_overlap_and_keep_their_refusals(sim):
+    one, other = sim.thread("One"), sim.thread("Other")
+    receipts = sim.at_once(*[partial(one.send, other, text) for text in "ab"])
+    assert [it.sequence for it in receipts] == [1, 2]
+    assert receipts[0].created_at == receipts[1].created_at
+    with pytest.raises(Refused, match="self"):
+        sim.at_once(lambda: one.send(one, "hi"), lambda: sim.operator.send(one, "still sent"))
+    one.expect("still sent")
+
+
 TRACE = """
 import sys
 from threadpost.testkit import Simulation, scripts
@@ -139,7 +171,7 @@ def test_a_seed_gives_one_trace_in_any_process_under_any_hash_seed():
         command = [sys.executable, "-c", TRACE, seed]
         return subprocess.Popen(command, env=env, stdout=subprocess.PIPE)
 
-    runs = [start("3", "1"), start("3", "2"), start("4", "1")]
+    runs = [start("1", "1"), start("1", "2"), start("7", "1")]
     first, again, other = (run.communicate()[0] for run in runs)
     assert [run.returncode for run in runs] == [0, 0, 0]
     assert first == again != other
@@ -170,7 +202,13 @@ def test_every_kind_of_fault_strikes_and_replays_exactly():
     runs = {}
     explore(lambda sim: runs.update({sim.seed: scenario(sim)}), seeds=40, faults=True)
     kinds = {kind for faults, _ in runs.values() for kind in re.findall(r"([a-z-]+)@", faults)}
-    assert kinds == {"crash-before-commit", "crash-after-commit", "commit-fails", "agent-dies"}
+    assert kinds == {
+        "crash-before-commit",
+        "crash-after-commit",
+        "commit-fails",
+        "agent-dies",
+        "agent-slow",
+    }
     for seed, (faults, trace) in runs.items():
         with Simulation(seed, faults=faults) as sim:
             assert scenario(sim) == (faults, trace)
@@ -478,7 +516,7 @@ class TestMisuse:
 
     def test_real_io(self, sim):
         async def script(turn):
-            await asyncio.to_thread(print)
+            await asyncio.create_subprocess_exec("true")
 
         sim.operator.send(sim.thread("A", script), "go")
         with pytest.raises(Misuse, match="live_hub"):
