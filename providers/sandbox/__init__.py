@@ -1,0 +1,1 @@
+"""The `workspace` permission level, built on each agent's own sandbox."""

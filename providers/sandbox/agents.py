@@ -1,0 +1,155 @@
+"""Each built-in agent's own way of being told the boundary."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from threadpost.actors.provider import AgentFault
+from threadpost.domain.records import Place
+from threadpost.domain.reports import Fault
+from threadpost.domain.views import Json
+from threadpost.providers.sandbox.boundary import Boundary
+from threadpost.providers.sandbox.repository import OwnBranch
+from threadpost.providers.sandbox.system import find
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What differs from `ask`."""
+
+    mode: str | None = None
+    meta: Json = field(default_factory=dict)  # Merged into the session's `_meta`.
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a sandbox is to enforce."""
+
+    place: Place
+    boundary: Boundary
+    own: OwnBranch | None
+    scratch: Path  # In the hub's home, and readable from the sandbox.
+    environment: Mapping[str, str]
+
+    @property
+    def read_only(self) -> list[Path]:
+        """Where a link leads is protected as well, and `Inspection` watches the link."""
+        return [path for path in self.boundary.protected if not path.is_symlink()]
+
+    @property
+    def hidden(self) -> list[Path]:
+        """All of the hub's home, but for the agents' own programs, which a sandbox runs."""
+        home = self.boundary.hub_home
+        names = {*os.listdir(home), "environments", "hub.json"} - {"agents", "sandboxes"}
+        return [home / name for name in sorted(names)]
+
+
+def claude(plan: Plan) -> Settings:
+    """It stays in its `default` mode, so each edit comes to the hub as a request."""
+    closed = plan.read_only
+    if plan.place.project != plan.place.workspace:
+        closed.append(Path(plan.place.project))
+    sandbox = {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "autoAllowBashIfSandboxed": True,
+        "filesystem": {
+            "disabled": False,
+            "denyWrite": list(map(str, closed)),
+            "denyRead": list(map(str, plan.hidden)),
+        },
+    }
+    # Otherwise a rule of the user's that allows a command would also let it out of the sandbox.
+    settings = {"permissions": {"ask": ["Bash(dangerouslyDisableSandbox:true)"]}}
+    meta = {"claudeCode": {"options": {"sandbox": sandbox, "settings": settings}}}
+    if not (plan.own and (bwrap := find("bwrap", plan.environment))):
+        return Settings(meta=meta)
+    # Its settings open either all of `.git` or none of it. So they close it, and the few folders
+    # that a commit needs are added to bubblewrap's arguments. Without that, commits just ask.
+    mounts = [("--bind-try", path) for path in plan.own.writable]
+    mounts += [("--ro-bind", path) for path in plan.own.read_only]
+    added = shlex.join(str(word) for option, path in mounts for word in (option, path, path))
+    wrapper = _script(
+        plan.scratch / "bin/bwrap",
+        "added=",
+        "for word; do",
+        "  shift",
+        f'  if [ "$word$added" = -- ]; then added=yes; set -- "$@" {added}; fi',
+        '  set -- "$@" "$word"',
+        "done",
+        f'exec {shlex.quote(bwrap)} "$@"',
+    )
+    return Settings(meta=meta, env={"PATH": f"{wrapper.parent}:{plan.environment['PATH']}"})
+
+
+def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
+    """A permission profile, since its `workspace-write` mode opens all of /tmp."""
+    workspace, temporary = plan.boundary.workspace, plan.scratch / "tmp"
+    temporary.mkdir()
+    # A folder that is listed cannot be renamed, which would carry a protected path away with it.
+    pinned = {it for path in plan.read_only for it in path.parents if workspace in it.parents}
+    writable = [workspace, *sorted(pinned), temporary, *(plan.own.writable if plan.own else [])]
+    read_only = [*plan.read_only, *(plan.own.read_only if plan.own else [])]
+    access = {
+        ":root": "read",
+        **dict.fromkeys(map(str, read_only), "read"),
+        **dict.fromkeys(map(str, writable), "write"),
+        **dict.fromkeys(map(str, plan.hidden), "deny"),
+    }
+    entries = ",".join(f"{_toml(path)}={_toml(level)}" for path, level in access.items())
+    overrides = (
+        f"permissions.threadpost={{filesystem={{{entries}}},network={{enabled=false}}}}",
+        'default_permissions="threadpost"',
+        'approval_policy="on-request"',
+        'approvals_reviewer="user"',
+        f"shell_environment_policy.set.TMPDIR={_toml(str(temporary))}",
+    )
+    # The adapter offers only the profiles that Codex had at its start, and passes it no options.
+    own_codex = plan.environment.get("CODEX_PATH")
+    command = [own_codex] if own_codex else [*adapter, "cli"]
+    command += (word for override in overrides for word in ("-c", override))
+    wrapper = _script(
+        plan.scratch / "bin/codex", "unset CODEX_PATH", f'exec {shlex.join(command)} "$@"'
+    )
+    return Settings("permission-profile:threadpost", env={"CODEX_PATH": str(wrapper)})
+
+
+def codex_resumes(_place: Place, environment: Mapping[str, str]) -> dict[str, str]:
+    """Unless given a sandbox, Codex resumes with its last profile, and fails where that is gone."""
+    return _extended(environment, "CODEX_CONFIG", {"sandbox_mode": "read-only"})
+
+
+def opencode(environment: Mapping[str, str], under_ask: Mapping[str, str]) -> dict[str, str]:
+    # The last rule that matches wins, and a name that the user's rules also have keeps its early
+    # place: hence the stars. `read`, `glob` and `grep` match none, so the user's rules decide them.
+    rules = dict.fromkeys(("bash*", "edit*", "?????*", "*_*"), "ask") | {"todowrite*": "allow"}
+    rules |= json.loads(under_ask.get("OPENCODE_PERMISSION", "{}"))
+    rules.pop("*", None)
+    # After an edit these would run the project's own tools and their config, with no sandbox.
+    quiet = {"formatter": False, "lsp": False}
+    return {
+        "OPENCODE_PERMISSION": json.dumps(rules),
+        **_extended(environment, "OPENCODE_CONFIG_CONTENT", quiet),
+    }
+
+
+def _extended(environment: Mapping[str, str], variable: str, more: Json) -> dict[str, str]:
+    try:
+        return {variable: json.dumps(json.loads(environment.get(variable) or "{}") | more)}
+    except (ValueError, TypeError):
+        raise AgentFault(Fault("blocked", f"{variable} should be a JSON object.")) from None
+
+
+def _script(path: Path, *lines: str) -> Path:
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(os.fsencode("\n".join(["#!/bin/sh", *lines, ""])))
+    path.chmod(0o700)
+    return path
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,119 @@
+"""One run of an agent under `workspace`."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from threadpost.actors.provider import AgentFault, Launch
+from threadpost.domain.reports import Fault
+from threadpost.providers.acp.tool_calls import ToolCall
+from threadpost.providers.builtin import Profile
+from threadpost.providers.programs import Program
+from threadpost.providers.sandbox import agents
+from threadpost.providers.sandbox.agents import Plan, Settings
+from threadpost.providers.sandbox.boundary import Boundary, safe_search_path, user_home
+from threadpost.providers.sandbox.controls import nested_controls
+from threadpost.providers.sandbox.repository import git_settings, inherited_change, own_branch
+from threadpost.providers.sandbox.system import SANDBOXED_AGENTS, sandbox_problem
+from threadpost.providers.sandbox.upkeep import Upkeep, finish_interrupted
+
+
+class Confinement:
+    def __init__(self, program: Program, launch: Launch) -> None:
+        self._program = program
+        self._place = launch.place
+        self._note = launch.listener.note
+        self._scratch = program.home / "sandboxes" / launch.thread
+        self._boundary: Boundary | None = None
+        self._upkeep: Upkeep | None = None  # Only where commands run unasked.
+
+    async def prepare(self, environment: Mapping[str, str]) -> Profile:
+        """How to run the agent, given the variables that it would otherwise get."""
+        profile = self._program.profile
+        settings = await self._settings(environment)
+        mode = settings.mode or profile.modes.get("ask")
+        return replace(
+            profile,
+            env_to_ask={**profile.env_to_ask, **settings.env},
+            session_meta=_merged(profile.session_meta, settings.meta),
+            modes={"workspace": mode} if mode else {},
+        )
+
+    def grants(self, call: ToolCall) -> bool:
+        granted = self._boundary is not None and self._boundary.allows(call)
+        if self._upkeep and not granted:
+            self._upkeep.asked = True
+        return granted
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """After a turn that fails, the agent is closed, and `close` does the rest."""
+        if self._upkeep:
+            await self._upkeep.begin_turn()
+        yield
+        if self._upkeep:
+            await self._upkeep.end_turn()
+
+    async def close(self) -> None:
+        """Once the process has ended."""
+        upkeep, self._upkeep = self._upkeep, None
+        if upkeep:
+            await upkeep.close()
+
+    async def _settings(self, environment: Mapping[str, str]) -> Settings:
+        program, place, workspace = self._program, self._place, Path(self._place.workspace)
+        if user_home(environment).is_relative_to(workspace):
+            self._note("Its workspace holds all your settings, so it asks as under `ask`.")
+            return Settings()
+        own = own_branch(place)
+        await finish_interrupted(self._scratch, place, own, self._note)
+        search_path = {"PATH": safe_search_path(workspace, environment)}
+        environment = {**environment, **search_path}
+        git = await git_settings(place)
+        controls = await asyncio.to_thread(nested_controls, workspace)
+        boundary = Boundary.around(place, program.home, environment, [*git.sources, *controls])
+        self._boundary = boundary
+        if commit := await inherited_change(place, boundary.protected):
+            reason = (
+                f"Its worktree has a thread's commit, {commit[:12]}, that changes what git or an"
+                " agent runs outside the sandbox. Read it, and merge it into a branch of yours."
+            )
+            raise AgentFault(Fault("blocked", reason))
+        if program.launcher:  # Of the far side, the hub knows neither the sandbox nor the PATH.
+            environment, search_path = program.profile.env, {}
+        if program.agent == "opencode":
+            rules = agents.opencode(environment, program.profile.env_to_ask)
+            return Settings(env=search_path | rules)
+        if program.launcher or program.agent not in SANDBOXED_AGENTS:
+            return Settings(env=search_path)
+        if problem := await sandbox_problem(program.agent, environment) or _pattern_in(boundary):
+            self._note(f"Its commands ask for permission. {problem}")
+            return Settings(env=search_path)
+
+        plan = Plan(place, boundary, own, self._scratch, environment)
+        self._upkeep = Upkeep(plan, controls, program.agent == "codex", self._note)
+        for_git = await self._upkeep.open(git.ignore_file)
+        if program.agent == "claude":
+            settings = agents.claude(plan)
+        else:
+            first, *rest = program.profile.command
+            settings = agents.codex(plan, [program.path(environment["PATH"]) or first, *rest])
+        return replace(settings, env={**search_path, **for_git, **settings.env})
+
+
+def _merged(base: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    return {**base} | {
+        key: _merged(base.get(key, {}), value) if isinstance(value, dict) else value
+        for key, value in more.items()
+    }
+
+
+def _pattern_in(boundary: Boundary) -> str | None:
+    for path in (boundary.workspace, boundary.hub_home):
+        if re.search(r"[*?[\]]", str(path)):
+            return f"Its sandbox would read the path {path} as a pattern. Rename that folder."
+    return None

@@ -1,0 +1,51 @@
+"""The files in a workspace that tell git or an agent what to run, outside any sandbox."""
+
+import os
+from pathlib import Path
+
+# Any of the agents may be started in this folder later, so each is kept from all of these.
+SETTINGS = (
+    ".agents",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".mcp.json",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+)
+# Gemini takes its own variables from `.env`.
+AT_THE_TOP = (".git", ".env", *SETTINGS)
+# These steer git or its hooks, in a project that has them.
+WHERE_PRESENT = (
+    ".gitmodules",
+    ".husky",
+    ".lefthook",
+    ".lefthook.yml",
+    ".pre-commit-config.yaml",
+    "lefthook-local.yml",
+    "lefthook.yaml",
+    "lefthook.yml",
+)
+
+_NAMES = frozenset({".git", *SETTINGS})
+
+
+def is_control(name: str) -> bool:
+    return name.casefold() in _NAMES  # A file system may ignore case.
+
+
+def nested_controls(workspace: Path) -> list[Path]:
+    """Repositories and agents' settings in the folders below the top."""
+    top, found = str(workspace), []
+    for folder, folders, files in os.walk(top):
+        names = [*folders, *files]
+        folders[:] = [name for name in folders if not is_control(name)]
+        if folder == top:
+            continue
+        if "HEAD" in files and ("refs" in names or "commondir" in files):
+            folders.clear()  # git takes this folder for a repository, whatever its name.
+            found.append(Path(folder))
+        else:
+            found += (Path(folder, name) for name in names if is_control(name))
+    return found

@@ -1,0 +1,173 @@
+"""Undoes what no sandbox can prevent.
+
+A sandbox opens and closes whole folders that exist. So a command that may commit can also write
+beside its own branch, and any command can make a new repository in the workspace.
+"""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from threadpost.domain.records import Place
+from threadpost.providers.git.command import git
+from threadpost.providers.git.layout import git_dir_of
+from threadpost.providers.sandbox.controls import SETTINGS, nested_controls
+from threadpost.providers.sandbox.repository import BRANCHES, OwnBranch, branch_of
+
+# What `git init`, `git clone` and a first commit put into a config. None of it runs a program.
+_PLAIN_SETTING = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode)"
+    r"|extensions\.(objectformat|refstorage)|user\.(name|email)"
+    r"|remote\..*\.(url|fetch|tagopt)|branch\..*\.(remote|merge)"
+)
+_COMMIT = re.compile(rb"[0-9a-f]{40,64}\n")
+
+
+@dataclass(frozen=True)
+class Before:
+    """How things stood when a turn began."""
+
+    controls: list[str]  # The nested repositories and settings that are the user's.
+    links: dict[str, str]  # The protected paths that are links, which a sandbox cannot pin.
+    tips: dict[str, str]  # The commit of each of the threads' branches.
+
+
+class Inspection:
+    def __init__(self, place: Place, own: OwnBranch | None) -> None:
+        self._workspace = Path(place.workspace)
+        self._project = Path(place.project)
+        self._own = own
+
+    async def look(self, controls: list[str], protected: Iterable[Path]) -> Before:
+        links = {str(it): os.readlink(it) for it in protected if it.is_symlink()}
+        return Before(controls, links, await self._tips())
+
+    async def undo(self, before: Before, asked: bool) -> list[str]:
+        """Says what it undid. Where the operator was `asked`, new settings may be their wish."""
+        suspects = []
+        for path in await asyncio.to_thread(nested_controls, self._workspace):
+            # Sandboxes make empty folders with these names.
+            if str(path) in before.controls or not _has_content(path):
+                continue
+            if path.name.casefold() in SETTINGS:
+                if asked:
+                    before.controls.append(str(path))
+                else:
+                    suspects.append(path)
+            elif not await self._is_plain_repository(path):
+                suspects.append(path / "HEAD" if _is_bare(path) else path)
+        notes = [_set_aside(path) for path in suspects]
+        for name, target in before.links.items():
+            link = Path(name)
+            if not asked and not (link.is_symlink() and os.readlink(link) == target):
+                if os.path.lexists(link):
+                    _set_aside(link)
+                link.symlink_to(target)
+                notes.append(f"The link {link} was changed, so the hub put it back.")
+        if own := self._own:
+            notes += [_remove(path) for path in list(_foreign_files(own))]
+            notes += [_set_aside(path) for path in _false_rebases(own)]
+            notes += await self._restore_branches(own, before.tips)
+        return notes
+
+    async def _is_plain_repository(self, path: Path) -> bool:
+        if path.is_file():  # A submodule or a worktree, whose repository is elsewhere.
+            target = Path(os.path.realpath(git_dir_of(str(path.parent))))
+            private = self._own.private if self._own else self._project
+            kept = (self._project / "modules", private / "modules")
+            return target.parent == self._project / "worktrees" or any(
+                map(target.is_relative_to, kept)
+            )
+        config = path / "config"
+        if path.is_symlink() or config.is_symlink() or not config.is_file():
+            return False
+        hooks = (hook for hook in path.glob("hooks/*") if hook.suffix != ".sample")
+        if any(hooks) or any(path.glob("rebase-*")) or os.path.lexists(path / "commondir"):
+            return False
+        keys = await git(os.sep, "config", "--file", str(config), "--list", "--name-only")
+        return keys.ok and all(map(_PLAIN_SETTING.fullmatch, keys.output.splitlines()))
+
+    async def _tips(self) -> dict[str, str]:
+        if not self._own:
+            return {}
+        form = "--format=%(refname:lstrip=3) %(objectname)"
+        listed = await git(str(self._project), "for-each-ref", form, BRANCHES)
+        return dict(line.split(" ") for line in listed.output.split("\n") if line)
+
+    async def _restore_branches(self, own: OwnBranch, before: dict[str, str]) -> list[str]:
+        """A worktree logs each move of its branch, in a folder that no other thread can write."""
+        notes = []
+        now = await self._tips()
+        for private in own.private.parent.iterdir():
+            name = branch_of(private)
+            if not name or now.get(name) == before.get(name) or (name == own.name and name in now):
+                continue
+            logged = _last_logged(private)
+            if logged and logged != now.get(name):
+                # Given the value to replace, git leaves a branch alone that has moved on since.
+                change = (f"{BRANCHES}/{name}", logged, now.get(name, ""))
+                if (await git(str(own.common), "update-ref", "--no-deref", *change)).ok:
+                    notes.append(
+                        f"The branch threadpost/{name} was changed from outside its worktree,"
+                        f" so the hub put it back at {logged[:12]}."
+                    )
+        return notes
+
+
+def _has_content(path: Path) -> bool:
+    return any(it.is_symlink() or it.is_file() for it in (path, *path.rglob("*")))
+
+
+def _is_bare(repository: Path) -> bool:
+    return repository.name.casefold() != ".git"
+
+
+def _foreign_files(own: OwnBranch) -> Iterator[Path]:
+    """Links, through which git would later write elsewhere, and branches that name another."""
+    objects, *others = own.writable
+    yield from (it for it in objects.iterdir() if it.is_symlink() and it not in own.read_only)
+    for top in others:
+        for folder, folders, files in os.walk(top):
+            paths = [Path(folder, name) for name in (*folders, *files)]
+            folders[:] = [name for name in folders if Path(folder, name) not in own.read_only]
+            for path in paths:
+                if path.is_symlink() or path.is_fifo():
+                    yield path
+                elif top == own.branches and path.is_file() and path.suffix != ".lock":
+                    with suppress(FileNotFoundError), path.open("rb") as file:
+                        if not _COMMIT.fullmatch(file.read(100)):
+                            yield path
+
+
+def _false_rebases(own: OwnBranch) -> list[Path]:
+    """To end a rebase runs its commands and moves the branch it names. A true one leaves HEAD."""
+    if branch_of(own.private) != own.name:
+        return []
+    folders = (own.private / "rebase-merge", own.private / "rebase-apply")
+    return [folder for folder in folders if (folder / "head-name").exists()]
+
+
+def _last_logged(private: Path) -> str | None:
+    try:
+        return (private / "logs/HEAD").read_bytes().splitlines()[-1].split(b" ")[1].decode()
+    except (OSError, IndexError, UnicodeDecodeError):
+        return None
+
+
+def _set_aside(path: Path) -> str:
+    names = (path.with_name(f"{path.name}.disabled-{number}") for number in count(1))
+    aside = path.rename(next(name for name in names if not os.path.lexists(name)))
+    return (
+        f"{path} appeared during this turn, and could make git or an agent run commands outside"
+        f" the sandbox. The hub renamed it to {aside.name}."
+    )
+
+
+def _remove(path: Path) -> str:
+    path.unlink(missing_ok=True)
+    return f"{path} could make git write somewhere else, so the hub removed it."

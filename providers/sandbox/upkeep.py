@@ -1,0 +1,110 @@
+"""What the hub does before and after each turn whose commands run unasked."""
+
+import asyncio
+import json
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from threadpost.domain.records import Place
+from threadpost.providers.sandbox import stand_ins
+from threadpost.providers.sandbox.agents import Plan
+from threadpost.providers.sandbox.inspection import Before, Inspection
+from threadpost.providers.sandbox.repository import OwnBranch
+
+_GIT_SETTINGS = {
+    # The agent runs `git status` outside its sandbox, which must not enter a nested repository.
+    "diff.ignoreSubmodules": "dirty",
+    "core.fsmonitor": "false",
+    # These would only fail, noisily, after each commit.
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+_TURN_FILE = "turn.json"  # It exists during a turn, for the next hub in case this one is killed.
+
+
+@dataclass
+class _Turn:
+    before: Before
+    stand_ins: list[str]
+
+
+class Upkeep:
+    def __init__(
+        self, plan: Plan, controls: list[Path], needs_stand_ins: bool, note: Callable[[str], None]
+    ) -> None:
+        self.asked = False  # Whether a request has gone to the operator in this turn.
+        self._plan = plan
+        self._controls = list(map(str, controls))
+        self._needs_stand_ins = needs_stand_ins
+        self._note = note
+        self._inspection = Inspection(plan.place, plan.own)
+        self._ignored = b""
+        self._turn: _Turn | None = None
+
+    async def open(self, ignore_file: str | None) -> dict[str, str]:
+        """Returns the variables for the agent's git."""
+        plan, environment = self._plan, self._plan.environment
+        await asyncio.to_thread(shutil.rmtree, plan.scratch, ignore_errors=True)
+        plan.scratch.mkdir(parents=True)
+        if plan.own:
+            await plan.own.pack_objects()
+        # git takes only one such file, so ours repeats the user's.
+        config_home = environment.get("XDG_CONFIG_HOME") or plan.boundary.user_home / ".config"
+        with suppress(OSError):
+            users = plan.boundary.workspace / (ignore_file or Path(config_home, "git/ignore"))
+            self._ignored = users.read_bytes()
+        await self.begin_turn()  # An agent already uses its sandbox while it starts.
+
+        settings = _GIT_SETTINGS | {"core.excludesFile": str(plan.scratch / "ignore")}
+        first = int(environment.get("GIT_CONFIG_COUNT") or 0)
+        variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for number, (key, value) in enumerate(settings.items(), first):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return variables
+
+    async def begin_turn(self) -> None:
+        if self._turn:
+            return
+        plan, self.asked = self._plan, False
+        if plan.own:
+            plan.own.make_paths()
+        before = await self._inspection.look(self._controls, plan.boundary.protected)
+        rules = stand_ins.ignore_rules(plan.boundary.workspace, plan.read_only)
+        (plan.scratch / "ignore").write_bytes(self._ignored + rules)
+        self._turn = _Turn(before, stand_ins.make(plan.read_only if self._needs_stand_ins else []))
+        unfinished = plan.scratch / f"{_TURN_FILE}.new"
+        unfinished.write_text(json.dumps(asdict(self._turn)))
+        unfinished.replace(plan.scratch / _TURN_FILE)
+
+    async def end_turn(self) -> None:
+        if turn := self._turn:
+            await _end(turn, self._inspection, self.asked, self._note)
+            self._turn = None
+            (self._plan.scratch / _TURN_FILE).unlink()
+
+    async def close(self) -> None:
+        await self.end_turn()
+        await asyncio.to_thread(shutil.rmtree, self._plan.scratch, ignore_errors=True)
+
+
+async def finish_interrupted(
+    scratch: Path, place: Place, own: OwnBranch | None, note: Callable[[str], None]
+) -> None:
+    """Ends the turn during which the hub was killed, before its leavings pass for the user's."""
+    file = scratch / _TURN_FILE
+    if file.exists():
+        saved = json.loads(file.read_bytes())
+        turn = _Turn(Before(**saved["before"]), saved["stand_ins"])
+        await _end(turn, Inspection(place, own), False, note)
+        file.unlink()
+
+
+async def _end(
+    turn: _Turn, inspection: Inspection, asked: bool, note: Callable[[str], None]
+) -> None:
+    for undone in await inspection.undo(turn.before, asked):
+        note(undone)
+    stand_ins.release(turn.stand_ins)
