@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 BIOME := npx --yes @biomejs/biome@2.6.12
 
-.PHONY: demo test torture lint agents bench setup
+.PHONY: demo test torture lint agents frameworks bench setup
 
 demo: $(VENV)/runs  ## Watch a team of scripted agents at work.
 	@$(BIN)/threadpost demo
@@ -26,6 +26,10 @@ lint: setup  ## Check style, types and the layers. It needs Node 18 or newer.
 
 agents: setup  ## Install Node 22 and the four real agents into .agents/, for the tests (2.2 GB).
 	tests/real_agents/install.sh
+
+frameworks: setup  ## Install pydantic-ai, openai-agents and LangGraph, and run their examples.
+	$(PIP) -r examples/frameworks/requirements.txt
+	$(BIN)/pytest examples/frameworks/test_*.py
 
 bench: agents  ## Install the peers into .peers/, and measure everything beside them.
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ARGS)

@@ -21,6 +21,7 @@ class Profile:
     command: tuple[str, ...]
     package: str = ""  # The pinned npm package.
     version_command: tuple[str, ...] = ()  # It fails unless the package's native program runs.
+    runs_on_node: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     env_to_ask: Mapping[str, str] = field(default_factory=dict)  # Unless under `allow`.
     # Further variables for a place, given those that the user has there.
@@ -39,6 +40,7 @@ BUILT_IN: dict[str, Profile] = {
         command=("claude-agent-acp",),
         package="@agentclientprotocol/claude-agent-acp@0.117.1",
         version_command=("claude-agent-acp", "--cli", "--version"),
+        runs_on_node=True,
         # Without verbatimPrompts, `@path` in a sibling's text is replaced by that file's contents.
         session_meta={
             "claudeCode": {
@@ -54,6 +56,7 @@ BUILT_IN: dict[str, Profile] = {
         command=("codex-acp",),
         package="@agentclientprotocol/codex-acp@2.14.1",
         version_command=("codex", "--version"),
+        runs_on_node=True,
         env={"INITIAL_AGENT_MODE": "read-only"},
         # Codex asks only to leave its sandbox, so under `ask` the sandbox allows no change.
         modes={"ask": "read-only", "allow": "workspace-write"},
@@ -69,6 +72,7 @@ BUILT_IN: dict[str, Profile] = {
         command=("gemini", "--acp"),
         package="@google/gemini-cli@0.72.0",
         version_command=("gemini", "--version"),
+        runs_on_node=True,
         # Otherwise it loads itself twice, to raise Node's memory limit and for its own interface.
         env={"GEMINI_CLI_NO_RELAUNCH": "true"},
         env_in=gemini_trust.inherited,

@@ -1,9 +1,11 @@
 """The agent programs that a hub can start: the built-in ones, as the config extends them."""
 
+import json
 import os
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from threadpost.domain.config import Config, ProviderConfig
 from threadpost.domain.records import EXTERNAL
@@ -50,6 +52,20 @@ class Program:
         # A relative folder would find a program of that name in whatever is being worked on.
         return shutil.which(word, path=os.pathsep.join(filter(os.path.isabs, folders)))
 
+    def interpreter(self, path: str) -> list[str]:
+        """The words before `path`, where that is an adapter in home which Node runs."""
+        folder = adapter_folder(self.home, self.agent or self.name)
+        if not self.profile.runs_on_node or not Path(path).is_relative_to(folder):
+            return []
+        # It saves Gemini a seventh of its start. NODE_COMPILE_CACHE would reach its commands too.
+        cache = json.dumps(str(folder / "compiled"))
+        module = quote(f'import it from "node:module"; it.enableCompileCache?.({cache})')
+        return [self.own_node() or "node", f"--import=data:text/javascript,{module}"]
+
+    def own_node(self) -> str | None:
+        """The Node that it was installed with, since a project's PATH may have an older one."""
+        return shutil.which(adapter_node(self.home, self.agent or self.name))
+
     def missing(self, search_path: str) -> str | None:
         if self.path(search_path):
             return None
@@ -64,6 +80,10 @@ class Program:
 
 def adapter_folder(home: Path, agent: str) -> Path:
     return home / "agents" / agent
+
+
+def adapter_node(home: Path, agent: str) -> Path:
+    return adapter_folder(home, agent) / "node"
 
 
 def adapter_programs(home: Path, agent: str) -> Path:

@@ -45,14 +45,15 @@ class Starter:
         settings = {**profile.env_in(place, variables), **settings, "THREADPOST_THREAD": thread}
         if program.launcher:
             return await self._launch(program, Job(profile.command, place, thread, settings))
-        command = [_path(program, variables), *profile.command[1:]]
+        path = _path(program, variables)
+        command = [*program.interpreter(path), path, *profile.command[1:]]
         try:
             environment = bypassing_proxies(variables | settings)
             return await self.processes.start(command, place.workspace, environment)
         except OSError as error:
             cause = error.strerror
             raise _blocked(
-                f"Its agent's program cannot be run ({cause}): {program.remedy}."
+                f"`{os.path.basename(command[0])}` cannot be run ({cause}): {program.remedy}."
             ) from None
 
     async def run(

@@ -94,7 +94,8 @@ def _git() -> Finding:
 def _node(known: dict[str, Program]) -> Finding:
     if problem := node_problem():
         needed = any(
-            p.is_installable and p.path(os.environ.get("PATH", "")) for p in known.values()
+            p.is_installable and not p.own_node() and p.path(os.environ.get("PATH", ""))
+            for p in known.values()
         )
         return Finding("node", "fault" if needed else "absent", problem)
     return Finding("node", "ok", str(shutil.which("node")))

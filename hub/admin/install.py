@@ -7,7 +7,7 @@ from pathlib import Path
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
 from threadpost.providers.builtin import BUILT_IN, NODE_VERSION
-from threadpost.providers.programs import adapter_folder, adapter_programs
+from threadpost.providers.programs import adapter_folder, adapter_node, adapter_programs
 
 _ERROR_LINES = 8
 _NPM_OPTIONS = (
@@ -46,6 +46,8 @@ def install(agent: str, home: Home) -> Path:
         raise Refused("unavailable", problem)
     if not (npm := shutil.which("npm")):
         raise Refused("unavailable", "npm is not installed. It comes with Node.")
+    # The one on the PATH may be a version manager's stand-in, which picks a Node for each folder.
+    node = _run(["node", "--print", "process.execPath"], "Node does not run")
     home.create()
     folder = adapter_folder(home.path, agent)
     staging = folder.with_name(f"{agent}.new")
@@ -66,10 +68,12 @@ def install(agent: str, home: Home) -> Path:
         shutil.rmtree(staging)
         raise
     shutil.rmtree(folder, ignore_errors=True)
-    return staging.rename(folder)
+    staging.rename(folder)
+    adapter_node(home.path, agent).symlink_to(node)
+    return folder
 
 
-def _run(command: list[str], failure: str) -> None:
+def _run(command: list[str], failure: str) -> str:
     try:
         done = subprocess.run(
             command, capture_output=True, errors="replace", stdin=subprocess.DEVNULL
@@ -79,6 +83,7 @@ def _run(command: list[str], failure: str) -> None:
     if done.returncode:
         said = "\n".join(done.stderr.strip().splitlines()[:_ERROR_LINES])
         raise Refused("unavailable", f"{failure}:\n{said}")
+    return done.stdout.strip()
 
 
 def _link_native_opencode(modules: Path) -> None:

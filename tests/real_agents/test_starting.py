@@ -1,6 +1,7 @@
 """The real agents where users run them: behind a proxy, in new worktrees, newly installed."""
 
 import json
+import os
 import shlex
 import socketserver
 import threading
@@ -82,20 +83,37 @@ def test_gemini_is_trusted_in_a_worktree_only_once_the_user_has_trusted_its_chec
     assert hub.wait_for_mail(peer.id) == [(thread, "Trusted")]
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
-def test_an_install_that_lacks_its_native_program_fails_and_keeps_the_last(unstarted, agent):
-    hub = unstarted
-    (hub.home.path / "agents").unlink()
-    earlier = hub.home.path / "agents" / agent / "earlier"
-    earlier.parent.mkdir(parents=True)
-    earlier.touch()
+def install(hub, agent, npm_does):
+    """With an npm that takes its packages from .agents/."""
     npm = hub.folder / "bin/npm"
     npm.parent.mkdir()
     source = shlex.quote(str(INSTALLED / "home/agents" / agent))
-    native = "--exclude='*-linux-*' --exclude='*-darwin-*'"
-    npm.write_text(f'#!/bin/sh\ntar -cf - -C {source} {native} . | tar -xf - -C "$3"\n')
+    npm.write_text(f"#!/bin/sh\ncd {source} && {npm_does}\n")
     npm.chmod(0o755)
+    return hub.run("install", agent, env={"PATH": f"{npm.parent}:{hub.environment['PATH']}"})
 
-    done = hub.run("install", agent, env={"PATH": f"{npm.parent}:{hub.environment['PATH']}"})
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+def test_an_install_that_lacks_its_native_program_fails_and_keeps_the_last(unstarted, agent):
+    agents = unstarted.home.path / "agents"
+    agents.unlink()
+    (agents / agent).mkdir(parents=True)
+    (agents / agent / "earlier").touch()
+    native = "--exclude='*-linux-*' --exclude='*-darwin-*'"
+
+    done = install(unstarted, agent, f'tar -cf - {native} node_modules | tar -xf - -C "$3"')
     assert done.returncode and f"{BUILT_IN[agent].package} does not run" in done.stderr
-    assert list((hub.home.path / "agents").glob("*/*")) == [earlier]
+    assert list(agents.glob("*/*")) == [agents / agent / "earlier"]
+
+
+def test_an_adapter_keeps_its_node_in_a_project_that_has_another(unstarted):
+    hub = unstarted
+    (hub.home.path / "agents").unlink()
+    assert install(hub, "codex", 'ln -s "$PWD/node_modules" "$3"').returncode == 0
+    too_old = hub.folder / "bin/node"
+    too_old.write_text("#!/bin/sh\necho v16.0.0\n")
+    too_old.chmod(0o755)
+
+    done = hub.run("--json", "doctor", env={"PATH": f"{too_old.parent}:{os.defpath}"})
+    assert {it["check"]: it["result"] for it in json.loads(done.stdout)}["codex"] == "ok"
+    assert done.returncode == 0
