@@ -8,6 +8,7 @@ from typing import Any
 
 from threadpost.domain.records import Permissions, Place
 from threadpost.providers import gemini_trust
+from threadpost.providers.sandbox.agents import codex_resumes
 
 NODE_VERSION = 22
 
@@ -58,6 +59,7 @@ BUILT_IN: dict[str, Profile] = {
         version_command=("codex", "--version"),
         runs_on_node=True,
         env={"INITIAL_AGENT_MODE": "read-only"},
+        env_in=codex_resumes,
         # Codex asks only to leave its sandbox, so under `ask` the sandbox allows no change.
         modes={"ask": "read-only", "allow": "workspace-write"},
         model_sources=(
@@ -111,7 +113,9 @@ BUILT_IN: dict[str, Profile] = {
 BEHIND_LAUNCHER: dict[str, Profile] = BUILT_IN | {
     # Its own sandbox cannot start in most containers, and `allow` would let it leave anyway.
     "codex": replace(
-        BUILT_IN["codex"], modes={**BUILT_IN["codex"].modes, "allow": "agent-full-access"}
+        BUILT_IN["codex"],
+        env_in=lambda _place, _env: {},
+        modes={**BUILT_IN["codex"].modes, "allow": "agent-full-access"},
     ),
     # A subagent's requests come only through its HTTP server, which is then out of reach.
     "opencode": replace(

@@ -20,6 +20,7 @@ from threadpost.providers.environments import Environments
 from threadpost.providers.git.projects import Projects
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import Program, programs
+from threadpost.providers.sandbox.system import SANDBOXED_AGENTS, sandbox_problem
 from threadpost.providers.starter import Starter
 
 _LOW_DISK_BYTES = 50 * 1024 * 1024
@@ -125,6 +126,12 @@ async def _agents(home: Home, config: Config, known: dict[str, Program]) -> list
     if all(finding.result == "absent" for finding in findings):
         detail = "No agent is installed. Run `threadpost install claude`, or another of these."
         findings.append(Finding("agents", "fault", detail))
+    for name in SANDBOXED_AGENTS:
+        if not known[name].launcher and known[name].path(search_path):
+            problem = await sandbox_problem(name, starter.variables(known[name], place))
+            outcome = f"ask. {problem}" if problem else "run unasked."
+            detail = f"Under `workspace`, its commands {outcome}"
+            findings.append(Finding(f"{name} sandbox", "absent" if problem else "ok", detail))
     return findings
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from threadpost.providers.acp.options import SessionOptions, http_server
 from threadpost.providers.acp.tool_calls import dig
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
+from threadpost.providers.sandbox.confinement import Confinement
 
 if TYPE_CHECKING:
     from threadpost.providers.acp.session import Session
@@ -65,9 +67,16 @@ class AcpAgent:
         self._launch = launch
         self._process: AgentProcess | None = None
         self._session: Session | None = None
+        self._profile = provider.program.profile
+        self._confinement: Confinement | None = None
 
     async def start(self) -> Ready:
         program, host, launch = self._program, self._host, self._launch
+        self._profile, self._confinement = program.profile, None
+        if launch.permissions == "workspace":
+            self._confinement = Confinement(program, launch)
+            variables = host.starter.variables(program, launch.place)
+            self._profile = await self._confinement.prepare(variables)
         process = self._process = await host.starter.start_agent(
             program, launch.place, launch.thread, self._settings(launch.permissions)
         )
@@ -88,10 +97,12 @@ class AcpAgent:
         return ready
 
     async def run(self, turn: RunTurn) -> TurnEnded:
-        if self._settings(turn.permissions) != self._settings(self._launch.permissions):
-            await self._start_again(turn.permissions)
+        old, new = self._launch.permissions, turn.permissions
+        if old != new and ("workspace" in (old, new) or self._profile.env_to_ask):
+            await self._start_again(new)
         assert self._session
-        return await self._session.run(turn)
+        async with self._confinement.turn() if self._confinement else nullcontext():
+            return await self._session.run(turn)
 
     async def steer(self, letters: list[Letter]) -> bool:
         assert self._session
@@ -108,6 +119,8 @@ class AcpAgent:
         finally:
             if self._process:
                 await self._process.end()
+            if self._confinement:
+                await self._confinement.close()
 
     async def _start_again(self, permissions: Permissions) -> None:
         """An agent reads its environment only at its start."""
@@ -118,15 +131,16 @@ class AcpAgent:
             raise AgentFault(Fault("interrupted", "Its agent lost the conversation on a restart."))
 
     def _settings(self, permissions: Permissions) -> Mapping[str, str]:
-        return {} if permissions == "allow" else self._program.profile.env_to_ask
+        return {} if permissions == "allow" else self._profile.env_to_ask
 
     def _options(self) -> SessionOptions:
-        profile = self._program.profile
+        profile, confinement = self._profile, self._confinement
         return SessionOptions(
             self._mcp_server,
             {"_meta": dict(profile.session_meta)} if profile.session_meta else {},
             profile.modes,
             {"mcp/message": self._use_tools} if self._program.launcher else {},
+            grants=lambda _level, call: confinement is not None and confinement.grants(call),
         )
 
     def _mcp_server(self, hello: Any) -> Json:
