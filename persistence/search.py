@@ -20,6 +20,11 @@ EXCERPT_CHARS = 240
 # Each range is a read of its own, since a long one would keep the write-ahead log from being reset.
 _ROWS_AT_ONCE = 20_000
 
+# The first line of a tool call whose words are found as mail too, in each agent's spelling.
+_SENDS_MAIL = re.compile(
+    r"(?:[\w.]*threadpost[_./: ]+)?thread_(?:send|create)(?: \(threadpost MCP Server\))?\n"
+)
+
 _MAIL = "thread, title, messages.id, NULL, sender, created_at, text, messages.sequence, 0"
 _ENTRIES = "thread, title, entries.id, role, NULL, created_at, text, entries.sequence, number"
 
@@ -42,13 +47,14 @@ def find(
 ) -> list[Found]:
     """Newest first."""
     condition, patterns = _matching(text)
+    key = columns.project_key(project)
     wanted = re.compile(re.escape(text), re.IGNORECASE)
 
-    def newest_first(table: str, listed: str, narrowing: str = "TRUE") -> Iterator[Found]:
+    def newest_first(table: str, listed: str, where: str) -> Iterator[Found]:
         query = (
             f"SELECT {listed} FROM {table} CROSS JOIN threads ON threads.id = thread"
             f" WHERE number > ?1 AND number <= ?2 AND (?3 IS NULL OR +thread = ?3) AND project = ?4"
-            f" AND {narrowing} AND ({condition}) ORDER BY number DESC LIMIT {limit}"
+            f" AND {where} ORDER BY number DESC LIMIT {limit}"
         )
         ((last,),) = connection.execute(f"SELECT coalesce(max(number), 0) FROM {table}")
         for end in range(last, 0, -_ROWS_AT_ONCE):
@@ -59,9 +65,14 @@ def find(
             ]
 
     # The plus keeps SQLite off the index, through which a large project is slower to read.
-    mail = newest_first("messages", _MAIL, f"+project_key = {columns.project_key(project)}")
-    both = mail, newest_first("entries", _ENTRIES)
-    return list(islice(heapq.merge(*both, key=attrgetter("created_at"), reverse=True), limit))
+    mail = newest_first("messages", _MAIL, f"+project_key = {key} AND ({condition})")
+    connection.create_function("sends_mail", 1, lambda call: bool(_SENDS_MAIL.match(call)))
+    entries = newest_first(
+        "entries", _ENTRIES, f"({condition}) AND NOT (role = 'tool' AND sends_mail(text))"
+    )
+    return list(
+        islice(heapq.merge(mail, entries, key=attrgetter("created_at"), reverse=True), limit)
+    )
 
 
 def _matching(text: str) -> tuple[str, list[str]]:

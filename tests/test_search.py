@@ -42,6 +42,14 @@ def test_it_finds_mail_and_transcripts_of_this_project_alone(hub, tmp_path):
     assert found(hub, "zebra") == hits[:1]
 
 
+def test_mail_is_found_once_and_not_also_as_the_call_that_sent_it(hub):
+    reader = hub.external().id
+    sender = hub.new(do(["call", "thread_send", {"threadId": reader, "message": "An okapi"}]))
+    hub.wait_for(sender, "idle")
+    assert "An okapi" in str(hub.transcript(sender))
+    assert [(hit["from"], hit["threadId"]) for hit in found(hub, "okapi")] == [(sender, reader)]
+
+
 def test_the_text_is_taken_literally_and_case_is_ignored_in_any_script(hub):
     thread = hub.external().id
     texts = ["100% a_b c\\d", "100 aXb cd", "Привет, МИР", "é [x]*? ^", "é x", "ΟΔΟΣ", "日本語 Go"]
