@@ -93,8 +93,7 @@ def purge(thread: str | None, days: float | None, everywhere: bool, yes: bool) -
     """Delete archived threads for good.
 
     Their mail and transcripts are overwritten in the journal. What they sent to other threads
-    stays, and so do their worktrees, their branches and their agents' own histories. Run
-    `threadpost clean` first, since it cannot remove the worktree of a thread that is purged.
+    stays, and so do their worktrees, their branches and their agents' own histories.
 
     \b
       threadpost purge "Old experiment"
@@ -111,8 +110,6 @@ def purge(thread: str | None, days: float | None, everywhere: bool, yes: bool) -
         if wants_json() or not sys.stdin.isatty():
             raise Refused("invalid", f"That would delete {what} for good. Add --yes to do it.")
         click.echo(display.threads(rows))
-        if left := _left_behind(rows):
-            click.echo(f"{left}\n`threadpost clean` can remove these only before the purge.")
         click.confirm(f"Delete {what} for good?", abort=True)
     purged = client.call("purge", threads=[row["threadId"] for row in rows])
     lines = [f"Deleted {counted(len(purged), 'thread')}."]
@@ -136,7 +133,11 @@ def _left_behind(rows: list[Json]) -> str:
             left.append(f"  the worktree {display.short_path(str(folder))}")
         if branch in branches(row["project"]):
             left.append(f"  the branch {branch}")
-    return "\n".join(["These stay, for you to remove with git:", *left]) if left else ""
+    return (
+        "\n".join(["These stay too, until they are merged and you run `threadpost clean`:", *left])
+        if left
+        else ""
+    )
 
 
 def _branches(project: str) -> set[str]:

@@ -21,10 +21,14 @@ _NOT_PASSED_ON = REPOSITORY_VARIABLES | {
     *("_", "PWD", "OLDPWD", "SHLVL"),
     *("THREADPOST_THREAD", "THREADPOST_TOKEN", "THREADPOST_RUN", "THREADPOST_COMPANION"),
 }
-# These decide whose code runs. Others may name a file that only the checkout has, such as a key.
+# These decide whose code runs, and where builds land. Others may name a file that only the checkout
+# has, such as a key.
 _CODE_PATHS = (
-    *("PATH", "PYTHONPATH", "NODE_PATH"),
-    *("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"),
+    *("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *("PYTHONPATH", "PYTHONHOME", "MYPYPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"),
+    *("CONDA_PREFIX", "PIXI_PROJECT_ROOT", "PIXI_PROJECT_MANIFEST"),
+    *("GEM_HOME", "GEM_PATH", "BUNDLE_GEMFILE", "BUNDLE_PATH", "RUBYLIB"),
+    *("NODE_PATH", "PERL5LIB", "CLASSPATH", "GOBIN", "CARGO_TARGET_DIR"),
 )
 _SYSTEM_PATH = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin"
 
