@@ -12,7 +12,9 @@ from threadpost.providers.sandbox.agents import codex_resumes
 
 NODE_VERSION = 22
 
-_OPENCODE_ASKS = {"*": "ask", "threadpost_thread_*": "allow"}
+# The last rule that matches wins, and a key that the user's rules also have keeps its early place.
+# So these keys have a star that users do not write.
+_OPENCODE_ASKS = {"**": "ask", "threadpost_thread_*": "allow"}
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,8 @@ BUILT_IN: dict[str, Profile] = {
         command=("opencode", "acp"),
         package="opencode-ai@1.19.5",
         version_command=("opencode", "--version"),
-        # It asks for nothing unless told to. The last rule that matches wins, so this also makes a
-        # request of what the user's own rules deny, which `allow` would then grant.
+        # It asks for nothing unless told to. This also makes a request of what the user's own
+        # rules deny, which `allow` would then grant.
         env_to_ask={"OPENCODE_PERMISSION": json.dumps(_OPENCODE_ASKS)},
         # It always serves HTTP too, where anyone on this machine could answer its requests.
         env_in=lambda _place, _env: {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()},
@@ -120,7 +122,7 @@ BEHIND_LAUNCHER: dict[str, Profile] = BUILT_IN | {
     # A subagent's requests come only through its HTTP server, which is then out of reach.
     "opencode": replace(
         BUILT_IN["opencode"],
-        env={"OPENCODE_PERMISSION": json.dumps({"task": "deny"})},
-        env_to_ask={"OPENCODE_PERMISSION": json.dumps(_OPENCODE_ASKS | {"task": "deny"})},
+        env={"OPENCODE_PERMISSION": json.dumps({"task*": "deny"})},
+        env_to_ask={"OPENCODE_PERMISSION": json.dumps(_OPENCODE_ASKS | {"task*": "deny"})},
     ),
 }

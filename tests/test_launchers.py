@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from support import piped_agent
 from support.fake_agent import do
 from support.hub import FAKE_AGENT, is_running
+from support.needs import require
 from support.waiting import until
 
 # Like ssh: the words are joined and read by a shell, in another session, and with no environment.
@@ -57,7 +59,7 @@ def test_settings_reach_the_far_side_and_the_rest_of_the_environment_does_not(un
     variables = start["env"]
     assert variables["KEY"] == odd and variables["DATABASE_URL"] == "sqlite://"
     assert variables["THREADPOST_THREAD"] == thread
-    assert json.loads(variables["OPENCODE_PERMISSION"])["*"] == "ask"
+    assert json.loads(variables["OPENCODE_PERMISSION"])["**"] == "ask"
     assert variables["NO_PROXY"] == variables["no_proxy"] == "far.internal,127.0.0.1"
     port = hub.url.rpartition(":")[2]
     words = far[1].with_suffix(".words").read_text()
@@ -114,6 +116,34 @@ def test_a_far_side_that_is_down_or_lacks_something_blocks_with_the_cause(unstar
 
 def doctor(hub):
     return json.loads(hub.run("--json", "doctor").stdout)
+
+
+def test_a_far_side_that_lacks_the_folder_blocks_until_it_is_mounted(unstarted):
+    hub, mounted = unstarted, unstarted.folder / "mounted"
+    bwrap = require(shutil.which("bwrap"), "It needs bubblewrap")
+    mounted.symlink_to(hub.fake)  # Any folder but the project.
+    launcher = [bwrap, "--dev-bind", "/", "/", "--bind", mounted, "{workspace}"]
+    hub.configure(provider(hub, "box", launcher)).start()
+    thread = hub.new("hello", provider="box")
+    assert f"lacks the folder {hub.project}" in hub.wait_for(thread, "blocked")["reason"]
+    mounted.unlink()
+    mounted.symlink_to(hub.project)
+    hub.call("release", thread=thread)
+    assert hub.prompts(thread, 1) == ["hello"]
+
+
+def test_a_worktrees_setup_runs_on_the_far_side(unstarted, far):
+    hub, setup = unstarted, 'cat; echo "$no_proxy $1" > ready; echo Not yet >&2; test -e ~/go'
+    words = json.dumps(["sh", "-c", setup, "sh", "two  words"])
+    config = f"projects.{json.dumps(str(hub.project))}.setup = {words}\n"
+    hub.configure(config + provider(hub, "far", far)).start()
+    thread = hub.new("hello", provider="far", worktree=True)
+    row = hub.wait_for(thread, "blocked")
+    assert "Not yet" in f"{row}{hub.transcript(thread)}"
+    assert Path(row["workspace"], "ready").read_text() == "far.internal,127.0.0.1 two  words\n"
+    (hub.folder / "user/go").touch()
+    hub.call("release", thread=thread)
+    assert "hello" in hub.prompts(thread, 1)[0]
 
 
 def test_a_launcher_that_hangs_blocks_and_is_ended(unstarted):

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from real_agents.model import send
+from real_agents.model import send, shell
 from real_agents.settings import INSTALLED, OTHER_MODEL
 from threadpost.domain.refusals import Refused
 from threadpost.providers.builtin import BUILT_IN
@@ -81,6 +81,16 @@ def test_gemini_is_trusted_in_a_worktree_only_once_the_user_has_trusted_its_chec
     rules.write_text(json.dumps({str(hub.project): "TRUST_FOLDER"}))
     hub.call("release", thread=thread)
     assert hub.wait_for_mail(peer.id) == [(thread, "Trusted")]
+
+
+def test_opencode_asks_even_where_the_users_own_rules_allow_all(unstarted, model):
+    settings = unstarted.user / ".config/opencode/opencode.json"
+    rules = {"permission": {"*": "allow", "bash": "allow"}}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | rules))
+    hub, made = unstarted.start(), unstarted.project / "made"
+    hub.new(model.cue(shell("touch made")), provider="opencode", permissions="ask")
+    hub.until(lambda: made.exists() or hub.call("pending"))
+    assert not made.exists() and "touch made" in str(hub.call("pending"))
 
 
 def install(hub, agent, npm_does):
