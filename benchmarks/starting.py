@@ -26,7 +26,11 @@ from threadpost.providers.programs import adapter_programs
 ROUNDS = 5
 CONFIG = """
 limits.idle_seconds = 0
-providers.relaunching = { agent = "gemini", env = { GEMINI_CLI_NO_RELAUNCH = "" } }
+
+[providers.relaunching]  # As Gemini starts by default: twice, and with no compile cache.
+agent = "gemini"
+command = ["gemini", "--acp"]
+env.GEMINI_CLI_NO_RELAUNCH = ""
 """
 
 Start = Callable[[], tuple[float, float]]  # Gives the seconds, and then the agent's megabytes.
@@ -133,6 +137,6 @@ async def measure() -> AsyncIterator[Line]:
             job = f"a message to a stopped {agent} thread, until its model has it"
             yield Line(job, ours, "ms", "started bare", bare, "≤", 1.1)
             for milliseconds, their_memory in others:
-                against = "relaunching itself"
+                against = "its default start"
                 yield Line(job, ours, "ms", against, milliseconds, "≤", 0.7)
                 yield Line(f"{agent}'s memory", memory, "MB", against, their_memory, "≤", 0.7)
