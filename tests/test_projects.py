@@ -131,3 +131,10 @@ def test_threads_stay_with_their_folder_when_its_repository_is_deleted(hub):
     shutil.rmtree(hub.project / ".git")
     assert [row["title"] for row in hub.cli("list")] == ["Early"]
     assert hub.external().send(early)["accepted"]
+
+
+def test_a_folder_that_becomes_a_repository_of_its_own_is_a_new_project(hub):
+    (inner := hub.project / "inner").mkdir()
+    before = places(hub, inner, inner)
+    assert {project for project, _, _ in before} == {str(hub.project / ".git")}
+    assert places(hub, repository(inner)) == [(str(inner / ".git"), "checkout", str(inner))]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from threadpost.domain.records import Place, WorkspaceKind
 from threadpost.domain.refusals import Refused
@@ -15,9 +16,15 @@ _ON_BRANCH = "ref: refs/heads/"
 _REFTABLE_HEAD = f"{_ON_BRANCH}.invalid"  # Such a repository keeps its real HEAD in its tables.
 
 
+class _Stamp(NamedTuple):
+    git_dir: str
+    changed_at: int
+
+
 class Projects:
     def __init__(self, home: Path) -> None:
         self._ledger = Ledger(home)
+        self._checkouts: dict[tuple[str, _Stamp], Place] = {}
         self._bare: set[str] = set()
         self._reftable_branches: dict[str, tuple[str, str | None]] = {}
 
@@ -27,6 +34,15 @@ class Projects:
         folder = _resolved(folder)
         if place := self._own_worktree(folder):
             return place
+        # Nearly every command asks this, and to start git takes longer than all else that it does.
+        if (stamp := _config_stamp(folder)) and (known := self._checkouts.get((folder, stamp))):
+            return known
+        place = await self._ask_git(folder)
+        if stamp and place.kind == "checkout" and place.project == stamp.git_dir:
+            self._checkouts[folder, stamp] = place
+        return place
+
+    async def _ask_git(self, folder: str) -> Place:
         try:
             common = await git(folder, "rev-parse", "--git-common-dir")
         except GitMissing:
@@ -76,6 +92,17 @@ class Projects:
             branch = _shown(current.output.removeprefix("refs/heads/"))
             self._reftable_branches[workspace] = tables, branch
         return self._reftable_branches[workspace][1]
+
+
+def _config_stamp(folder: str) -> _Stamp | None:
+    """Of the nearest `.git`. While that and its config stay the same, so does git's answer."""
+    for path in (folder, *Path(folder).parents):
+        if os.path.lexists(git_dir := os.path.join(path, ".git")):
+            try:
+                return _Stamp(git_dir, os.stat(os.path.join(git_dir, "config")).st_ctime_ns)
+            except OSError:
+                return None
+    return None
 
 
 def _shown(branch: str) -> str | None:
