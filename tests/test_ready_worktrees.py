@@ -56,14 +56,16 @@ def shop(hub_and_projects):
 )
 def test_the_ignored_files_that_worktreeinclude_matches_are_copied(hub, save):
     commit(hub.project, {".gitignore": ".env*\nlocal/\n*.log\n", "tracked.txt": "committed"})
-    ignored = [".env", ".env.old", "api/.env", "local/a b/é\n.json", "local/x.log", "top.log"]
+    ignored = [".env", ".env.old", ":(api)/.env", "local/a b/é\n.json", "local/x.log", "top.log"]
     write(hub.project, dict.fromkeys([*ignored, "draft.txt", "tracked.txt"], "mine"))
     write(hub.project, {".worktreeinclude": save(".env\n# Notes\nlocal/*\n!*.log\n*.txt\n")})
     (hub.project / ".env").chmod(0o600)
+    repository(hub.project / "local/clone")
     (hub.project / "local/link").symlink_to("../.env")
     _, worktree = new_worktree(hub)
-    copied = {".env", "api/.env", "local/a b/é\n.json", "local/link"}
-    assert files_in(worktree) == {".gitignore", "tracked.txt", *copied}
+    copied = {".env", ":(api)/.env", "local/clone/.git/HEAD", "local/a b/é\n.json", "local/link"}
+    found = {it for it in files_in(worktree) if "/.git/" not in it or it in copied}
+    assert found == {".gitignore", "tracked.txt", *copied}
     assert (worktree / "tracked.txt").read_text() == "committed"
     assert (worktree / ".env").stat().st_mode & 0o777 == 0o600
     assert os.readlink(worktree / "local/link") == "../.env"

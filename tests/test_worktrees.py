@@ -221,10 +221,11 @@ def test_a_link_that_an_agent_redirected_is_not_followed(hub, tmp_path, link):
     thread, worktree = new_worktree(hub, provider="external")
     head, own = commit(worktree, {}), hub.project / ".git/worktrees" / thread
     other = repository(tmp_path / "other") / ".git"
+    git(other, "branch", f"threadpost/{thread}")
+    for objects in other.glob("objects/??"):  # git would fetch them, through the trap.
+        shutil.rmtree(objects)
     with (other / "config").open("a") as config:
         config.write(plant_traps(worktree, alarm := tmp_path / "alarm"))
-    for branch in ("main", f"threadpost/{thread}"):  # git would fetch this commit, by the trap.
-        write(other, {f"refs/heads/{branch}": "1" * 40})
     if link == ".git":
         write(worktree, {".git": f"gitdir: {other}"})
     else:

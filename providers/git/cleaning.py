@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -85,8 +86,10 @@ class Cleaner:
             os.renames(worktree.path, worktree.aside)
         registry = self.worktrees.registries[worktree.project]
         await making.discard(worktree, registry)
-        if checked := self.branches.get(worktree.branch):
-            async with registry:
+        async with registry:
+            with suppress(OSError):  # It goes with the last worktree.
+                os.rmdir(os.path.dirname(worktree.path))
+            if checked := self.branches.get(worktree.branch):
                 if await self.repository.commit(f"refs/heads/{worktree.branch}") != checked:
                     raise GitError("Its branch got a commit a moment ago, and is kept.")
                 (await self.repository.git("branch", "-D", worktree.branch)).checked()

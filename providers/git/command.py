@@ -55,6 +55,10 @@ class Outcome(NamedTuple):
             raise GitError(f"git failed: {self.cause}", self.error)
         return self.output
 
+    def found(self) -> str:
+        """For a command that fails in silence where nothing matches."""
+        return self.checked() if self.error else self.output
+
     @property
     def cause(self) -> str:
         _, _, last = self.error.rpartition("fatal: ")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 from threadpost.providers.git.command import GitError, git
@@ -19,16 +20,12 @@ async def copy_included(repository: Repository, folder: str) -> None:
         return
     if b"\0" in patterns.read_bytes():
         raise GitError(f"{patterns} is not UTF-8 text. Save it as UTF-8.")
-
-    async def untracked(matching: str) -> list[str]:
-        listing = "ls-files", "-z", "--others", "--ignored", matching
-        found = await git(checkout, *repository.guards, *listing, env=repository.environment)
-        return items(found.checked())
-
-    named, ignored = await asyncio.gather(
-        untracked(f"--exclude-from={patterns}"), untracked("--exclude-standard")
-    )
-    paths = sorted(set(named) & set(ignored))
+    in_checkout = partial(git, checkout, *repository.guards, env=repository.environment)
+    listing = "ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}"
+    # With `./`, a name that starts with a colon is not taken for a pattern.
+    named = "".join(f"./{path}\0" for path in items((await in_checkout(*listing)).checked()))
+    ignored = await in_checkout("check-ignore", "-z", "--stdin", "--no-index", given=named)
+    paths = items(ignored.found())
     for first in range(0, len(paths), _FILES_AT_ONCE):
         await asyncio.to_thread(_copy, checkout, folder, paths[first : first + _FILES_AT_ONCE])
 

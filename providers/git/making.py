@@ -110,9 +110,6 @@ async def discard(worktree: Worktree, registry: asyncio.Lock) -> None:
         # Not `git worktree prune`, which would also forget the user's own absent worktrees.
         await _delete(worktree.git_dir)
     await _delete(os.path.dirname(worktree.aside))
-    async with registry:
-        with contextlib.suppress(OSError):
-            os.rmdir(os.path.dirname(worktree.path))
 
 
 async def _delete(folder: str) -> None:
@@ -176,9 +173,11 @@ async def _where_it_was_left(repository: Repository, record: WorktreeRecord) -> 
         return None
     assert branch
     if elsewhere := checked_out_elsewhere(await repository.checkouts(), worktree, branch):
+        is_there = os.path.isdir(elsewhere)
+        remedy = "Switch to another branch there" if is_there else "Run `git worktree prune`"
         raise GitError(
             f"Its worktree is gone, and its branch {branch} is checked out in {elsewhere}."
-            " Switch to another branch there, and the worktree is made again."
+            f" {remedy}, and the worktree is made again."
         )
     return branch
 

@@ -93,10 +93,8 @@ async def read_config(
     """The settings whose names match the pattern `keys`. `options` are git's own."""
     source = ("--file", file) if file else ()
     asking = "config", *source, "-z", "--get-regexp", keys
-    found = await git(folder, *options, *asking, env=environment)
-    if found.error:  # Without one, its failure means that nothing matched.
-        found.checked()
-    return {key: value for key, _, value in (it.partition("\n") for it in items(found.output))}
+    matching = await git(folder, *options, *asking, env=environment)
+    return {key: value for key, _, value in (it.partition("\n") for it in items(matching.found()))}
 
 
 def items(output: str) -> list[str]:
