@@ -44,7 +44,8 @@ class Plan:
     def hidden(self) -> list[Path]:
         """All of the hub's home, but for the agents' own programs, which a sandbox runs."""
         home = self.boundary.hub_home
-        names = {*os.listdir(home), "environments", "hub.json"} - {"agents", "sandboxes"}
+        folders = {it.name for it in home.iterdir() if it.is_dir()} - {"agents", "sandboxes"}
+        names = {*folders, "environments", "*.*"}  # The pattern also covers files that come later.
         return [home / name for name in sorted(names)]
 
 
@@ -128,7 +129,7 @@ def opencode(environment: Mapping[str, str], under_ask: Mapping[str, str]) -> di
     # place: hence the stars. `read`, `glob` and `grep` match none, so the user's rules decide them.
     rules = dict.fromkeys(("bash*", "edit*", "?????*", "*_*"), "ask") | {"todowrite*": "allow"}
     rules |= json.loads(under_ask.get("OPENCODE_PERMISSION", "{}"))
-    rules.pop("*", None)
+    rules.pop("**", None)
     # After an edit these would run the project's own tools and their config, with no sandbox.
     quiet = {"formatter": False, "lsp": False}
     return {

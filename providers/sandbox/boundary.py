@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadpost.domain.records import Place
 from threadpost.providers.acp.tool_calls import ToolCall, dig, items
-from threadpost.providers.sandbox.controls import AT_THE_TOP, WHERE_PRESENT, is_control
+from threadpost.providers.sandbox.controls import AT_THE_TOP, SETTINGS, WHERE_PRESENT, is_control
 
 _SETTINGS_VARIABLES = (
     "CLAUDE_CONFIG_DIR",
@@ -38,6 +38,7 @@ class Boundary:
         wanted = [
             *more,
             *(workspace / name for name in AT_THE_TOP),
+            *(link for name in SETTINGS for link in _links_in(workspace / name)),
             *(workspace / name for name in WHERE_PRESENT if (workspace / name).exists()),
             *(workspace / environment[name] for name in _SETTINGS_VARIABLES if name in environment),
             # The agent itself runs programs from these, outside its sandbox, and so does the hub.
@@ -104,6 +105,11 @@ def safe_search_path(workspace: Path, environment: Mapping[str, str]) -> str:
 
 def _real(path: str | Path) -> str:
     return os.path.realpath(path)
+
+
+def _links_in(settings: Path) -> Iterable[Path]:
+    """Projects share their hooks and skills between agents by links."""
+    return filter(Path.is_symlink, (*settings.glob("*"), *settings.glob("*/*")))
 
 
 def _first_missing(path: Path) -> Path:

@@ -46,7 +46,7 @@ class Confinement:
     def grants(self, call: ToolCall) -> bool:
         granted = self._boundary is not None and self._boundary.allows(call)
         if self._upkeep and not granted:
-            self._upkeep.asked = True
+            self._upkeep.requests.append(call)
         return granted
 
     @asynccontextmanager
@@ -90,18 +90,22 @@ class Confinement:
             return Settings(env=search_path | rules)
         if program.launcher or program.agent not in SANDBOXED_AGENTS:
             return Settings(env=search_path)
-        if problem := await sandbox_problem(program.agent, environment) or _pattern_in(boundary):
+        problem = await sandbox_problem(program.agent, environment)
+        if problem := problem or _unfit(boundary, program.agent):
             self._note(f"Its commands ask for permission. {problem}")
             return Settings(env=search_path)
 
         plan = Plan(place, boundary, own, self._scratch, environment)
-        self._upkeep = Upkeep(plan, controls, program.agent == "codex", self._note)
+        # In the user's own folder they would be in the way, and Claude can do without.
+        with_stand_ins = program.agent == "codex" or own is not None
+        self._upkeep = Upkeep(plan, controls, with_stand_ins, self._note)
         for_git = await self._upkeep.open(git.ignore_file)
         if program.agent == "claude":
             settings = agents.claude(plan)
         else:
             first, *rest = program.profile.command
-            settings = agents.codex(plan, [program.path(environment["PATH"]) or first, *rest])
+            path = program.path(environment["PATH"]) or first
+            settings = agents.codex(plan, [*program.interpreter(path), path, *rest])
         return replace(settings, env={**search_path, **for_git, **settings.env})
 
 
@@ -112,8 +116,11 @@ def _merged(base: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _pattern_in(boundary: Boundary) -> str | None:
+def _unfit(boundary: Boundary, agent: str) -> str | None:
     for path in (boundary.workspace, boundary.hub_home):
         if re.search(r"[*?[\]]", str(path)):
             return f"Its sandbox would read the path {path} as a pattern. Rename that folder."
+    for name in (".agents", ".aws", ".codex") if agent == "codex" else ():
+        if (boundary.workspace / name).is_symlink():
+            return f"Its sandbox does not start in a workspace where {name} is a link."
     return None

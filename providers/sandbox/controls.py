@@ -37,8 +37,15 @@ def is_control(name: str) -> bool:
 
 def nested_controls(workspace: Path) -> list[Path]:
     """Repositories and agents' settings in the folders below the top."""
-    top, found = str(workspace), []
-    for folder, folders, files in os.walk(top):
+    top = str(workspace)
+    found: list[Path] = []
+
+    def try_by_name(error: OSError) -> None:
+        """A folder that cannot be listed may still be entered."""
+        paths = (Path(error.filename, name) for name in _NAMES)
+        found.extend(filter(os.path.lexists, paths))
+
+    for folder, folders, files in os.walk(top, onerror=try_by_name):
         names = [*folders, *files]
         folders[:] = [name for name in folders if not is_control(name)]
         if folder == top:

@@ -7,10 +7,11 @@ beside its own branch, and any command can make a new repository in the workspac
 import asyncio
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from threadpost.domain.records import Place
@@ -47,15 +48,15 @@ class Inspection:
         links = {str(it): os.readlink(it) for it in protected if it.is_symlink()}
         return Before(controls, links, await self._tips())
 
-    async def undo(self, before: Before, asked: bool) -> list[str]:
-        """Says what it undid. Where the operator was `asked`, new settings may be their wish."""
+    async def undo(self, before: Before, approved: bool) -> list[str]:
+        """Says what it undid. New settings may be the work of a request that was `approved`."""
         suspects = []
         for path in await asyncio.to_thread(nested_controls, self._workspace):
             # Sandboxes make empty folders with these names.
             if str(path) in before.controls or not _has_content(path):
                 continue
             if path.name.casefold() in SETTINGS:
-                if asked:
+                if approved:
                     before.controls.append(str(path))
                 else:
                     suspects.append(path)
@@ -64,7 +65,7 @@ class Inspection:
         notes = [_set_aside(path) for path in suspects]
         for name, target in before.links.items():
             link = Path(name)
-            if not asked and not (link.is_symlink() and os.readlink(link) == target):
+            if not approved and not (link.is_symlink() and os.readlink(link) == target):
                 if os.path.lexists(link):
                     _set_aside(link)
                 link.symlink_to(target)
@@ -76,6 +77,8 @@ class Inspection:
         return notes
 
     async def _is_plain_repository(self, path: Path) -> bool:
+        if path.is_dir() and not os.access(path, os.R_OK | os.X_OK):
+            return False
         if path.is_file():  # A submodule or a worktree, whose repository is elsewhere.
             target = Path(os.path.realpath(git_dir_of(str(path.parent))))
             private = self._own.private if self._own else self._project
@@ -120,7 +123,10 @@ class Inspection:
 
 
 def _has_content(path: Path) -> bool:
-    return any(it.is_symlink() or it.is_file() for it in (path, *path.rglob("*")))
+    return any(
+        it.is_symlink() or not (os.path.isdir(it) and os.access(it, os.R_OK | os.X_OK))
+        for it in chain([path], path.rglob("*"))
+    )
 
 
 def _is_bare(repository: Path) -> bool:
@@ -161,13 +167,24 @@ def _last_logged(private: Path) -> str | None:
 
 def _set_aside(path: Path) -> str:
     names = (path.with_name(f"{path.name}.disabled-{number}") for number in count(1))
-    aside = path.rename(next(name for name in names if not os.path.lexists(name)))
+    try:
+        _make_writable(path.parent)
+        aside = path.rename(next(name for name in names if not os.path.lexists(name)))
+        outcome = f"The hub renamed it to {aside.name}."
+    except OSError as error:
+        outcome = f"Remove it: the hub could not ({error.strerror})."
     return (
         f"{path} appeared during this turn, and could make git or an agent run commands outside"
-        f" the sandbox. The hub renamed it to {aside.name}."
+        f" the sandbox. {outcome}"
     )
 
 
 def _remove(path: Path) -> str:
+    _make_writable(path.parent)
     path.unlink(missing_ok=True)
     return f"{path} could make git write somewhere else, so the hub removed it."
+
+
+def _make_writable(folder: Path) -> None:
+    if not os.access(folder, os.W_OK):
+        folder.chmod(folder.stat().st_mode | stat.S_IRWXU)

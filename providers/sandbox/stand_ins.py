@@ -2,6 +2,7 @@
 
 On Linux a sandbox protects a path by mounting over it, so something has to be there. Claude sees
 to that for each command. So does Codex, but its commands then remove each other's.
+The hub's last for a whole turn.
 """
 
 import os
@@ -9,6 +10,8 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from threadpost.providers.sandbox.controls import AT_THE_TOP
 
 _FOLDERS = (".agents", ".claude", ".codex", ".gemini", ".git", ".opencode")
 _ALSO_MADE_BY_CLAUDE = (
@@ -53,6 +56,15 @@ def ignore_rules(workspace: Path, protected: Iterable[Path]) -> bytes:
     paths = (*protected, *(workspace / name for name in _ALSO_MADE_BY_CLAUDE))
     missing = (path.relative_to(workspace) for path in paths if _is_missing(path))
     return b"".join(b"\n/" + os.fsencode(path) for path in missing)
+
+
+def is_stand_in(workspace: str, name: str) -> bool:
+    """Whether an untracked path is one of these, and so no work of the agent's."""
+    path = Path(workspace, name)
+    if path in _users or name in (*AT_THE_TOP, *_ALSO_MADE_BY_CLAUDE):
+        with suppress(OSError):
+            return not path.lstat().st_size
+    return False
 
 
 def _is_missing(path: Path) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from threadpost.domain.records import Place
+from threadpost.providers.acp.tool_calls import ToolCall
 from threadpost.providers.sandbox import stand_ins
 from threadpost.providers.sandbox.agents import Plan
 from threadpost.providers.sandbox.inspection import Before, Inspection
@@ -35,7 +36,7 @@ class Upkeep:
     def __init__(
         self, plan: Plan, controls: list[Path], needs_stand_ins: bool, note: Callable[[str], None]
     ) -> None:
-        self.asked = False  # Whether a request has gone to the operator in this turn.
+        self.requests: list[ToolCall] = []  # Those of this turn that went to the operator.
         self._plan = plan
         self._controls = list(map(str, controls))
         self._needs_stand_ins = needs_stand_ins
@@ -68,7 +69,7 @@ class Upkeep:
     async def begin_turn(self) -> None:
         if self._turn:
             return
-        plan, self.asked = self._plan, False
+        plan, self.requests = self._plan, []
         if plan.own:
             plan.own.make_paths()
         before = await self._inspection.look(self._controls, plan.boundary.protected)
@@ -81,7 +82,8 @@ class Upkeep:
 
     async def end_turn(self) -> None:
         if turn := self._turn:
-            await _end(turn, self._inspection, self.asked, self._note)
+            approved = any(call.fields.get("status") == "completed" for call in self.requests)
+            await _end(turn, self._inspection, approved, self._note)
             self._turn = None
             (self._plan.scratch / _TURN_FILE).unlink()
 
@@ -103,8 +105,8 @@ async def finish_interrupted(
 
 
 async def _end(
-    turn: _Turn, inspection: Inspection, asked: bool, note: Callable[[str], None]
+    turn: _Turn, inspection: Inspection, approved: bool, note: Callable[[str], None]
 ) -> None:
-    for undone in await inspection.undo(turn.before, asked):
+    for undone in await inspection.undo(turn.before, approved):
         note(undone)
     stand_ins.release(turn.stand_ins)
