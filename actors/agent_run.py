@@ -66,7 +66,6 @@ class AgentRun(LoopActor):
         self._agent: Agent | None = None
         self._tasks: dict[asyncio.Task[Any], None] = {}
         self._steering: asyncio.Task[Any] | None = None
-        self._turns = 0
         self._in_turn = self._idle = self._shows_progress = False
         idled, stop = partial(self._tell, Idled()), partial(self._tell, StopAgent(start.thread))
         self._idleness = Countdown(runtime, limits.idle_seconds, idled)
@@ -132,7 +131,10 @@ class AgentRun(LoopActor):
 
     async def _start_agent(self) -> Ready:
         start, workspaces = self._start, self._around.workspaces
-        if prepared := await workspaces.prepare(start.place, start.provider, self._show_progress):
+        who = start.thread, start.conversation is not None
+        if prepared := await workspaces.prepare(
+            start.place, start.provider, self._show_progress, *who
+        ):
             self._outbox.put(prepared)
         self._hide_progress()
         launch = Launch(
@@ -159,8 +161,7 @@ class AgentRun(LoopActor):
 
     async def _run_turn(self, turn: RunTurn) -> StopAgent | None:
         assert self._agent
-        self._turns += 1
-        if self._turns > 1 and not self._around.workspaces.is_intact(self._start.place):
+        if not self._around.workspaces.is_intact(self._start.place, turn.thread):
             return StopAgent(turn.thread)  # The next run prepares the workspace again.
         ended = await self._agent.run(turn)
         self._in_turn = False  # From here on, a steer is too late and is not passed on.

@@ -11,6 +11,7 @@ from threadpost.domain.ids import hash_token
 class Credential:
     thread: str
     pulls: bool
+    external: bool = False
     contacted: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -27,4 +28,6 @@ class Credentials:
             del self._by_hash[ended]
         if change.token_hash:
             self._hashes[change.thread] = change.token_hash
-            self._by_hash[change.token_hash] = Credential(change.thread, change.pulls)
+            self._by_hash[change.token_hash] = Credential(
+                change.thread, change.pulls, change.external
+            )

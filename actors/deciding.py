@@ -13,7 +13,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
 
 # Importing a module enters its rules.
-from threadpost.domain.supervisor import creation, operator, slots, supervision  # noqa: F401
+from threadpost.domain.supervisor import creation, operator, projects, slots, supervision  # noqa: F401
 from threadpost.domain.thread import turns
 
 _THREAD_ACTORS = 1000  # Beyond these, the oldest is stopped until its thread has another message.

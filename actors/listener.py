@@ -81,7 +81,8 @@ class RunListener:
             self._silence.suspend()
 
     def worked(self) -> None:
-        self._report(Worked())
+        if not self._closed:
+            self._outbox.overtake(Worked())
 
     def blocked(self, reason: str) -> None:
         self._recorder.flush()

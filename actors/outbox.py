@@ -29,6 +29,10 @@ class Outbox:
         if at_once:
             self._send_waiting()
 
+    def overtake(self, report: Report) -> None:
+        """For what must keep its order among the agent's tool calls, which wait for no batch."""
+        self._send([report], lambda: None)
+
     def abandon(self) -> None:
         self._send = lambda _, then: then()
 

@@ -128,11 +128,16 @@ class Workspaces(Protocol):
         """Make its worktree if need be. Raises `AgentFault` where that fails."""
 
     async def prepare(
-        self, place: Place, provider: str, progress: Callable[[str], None]
+        self,
+        place: Place,
+        provider: str,
+        progress: Callable[[str], None],
+        thread: str,
+        resumes: bool,
     ) -> Prepared | None:
         """Have it ready for an agent. Raises `AgentFault` where none can work there."""
 
-    def is_intact(self, place: Place) -> bool:
+    def is_intact(self, place: Place, thread: str) -> bool:
         """Whether it is still what was prepared. This is asked before each turn."""
 
     async def branch(self, workspace: str) -> str | None: ...

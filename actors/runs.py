@@ -8,7 +8,14 @@ from threadpost.actors.credentials import Credentials
 from threadpost.actors.deciding import Directory
 from threadpost.actors.outbox import Outbox
 from threadpost.actors.runtime import Ref
-from threadpost.domain.effects import AbandonAgent, Effect, Rest, SetToken, StartAgent, StopAgent
+from threadpost.domain.effects import (
+    AbandonAgent,
+    Effect,
+    SetTimer,
+    SetToken,
+    StartAgent,
+    StopAgent,
+)
 from threadpost.domain.reports import Report
 from threadpost.domain.thread import progress
 
@@ -21,7 +28,7 @@ class Runs:
         self._directory = directory
         self._credentials = credentials
         self._runs: dict[str, tuple[Ref, Outbox]] = {}
-        self._rests: dict[str, asyncio.TimerHandle] = {}
+        self._timers: dict[tuple[str, str], asyncio.TimerHandle] = {}
 
     def carry_out(self, effect: Effect) -> None:
         thread = effect.thread
@@ -30,11 +37,8 @@ class Runs:
                 self._credentials.set(effect)
             case StartAgent():
                 self._start(effect)
-            case Rest():
-                if earlier := self._rests.get(thread):
-                    earlier.cancel()
-                later = self._around.runtime.later
-                self._rests[thread] = later(effect.seconds, lambda: self._end_rest(thread))
+            case SetTimer():
+                self._set_timer(effect)
             case AbandonAgent() if thread in self._runs:
                 self._runs[thread][1].abandon()
                 self.carry_out(StopAgent(thread))
@@ -42,9 +46,16 @@ class Runs:
             case _ if (run := self._runs.get(thread)) and run[0].is_alive():
                 run[0].tell(effect)
 
-    def _end_rest(self, thread: str) -> None:
-        del self._rests[thread]
-        self._directory.insist(thread, progress.Rested())
+    def _set_timer(self, timer: SetTimer) -> None:
+        def fire() -> None:
+            del self._timers[key]
+            self._directory.insist(None if timer.for_supervisor else timer.thread, timer.message)
+
+        key = timer.thread, timer.name
+        if earlier := self._timers.pop(key, None):
+            earlier.cancel()
+        if timer.seconds is not None:
+            self._timers[key] = self._around.runtime.later(timer.seconds, fire)
 
     def _start(self, start: StartAgent) -> None:
         def report(reports: list[Report], then: Callable[[], None]) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from threadpost.actors.agent_run import Surroundings
@@ -19,11 +19,11 @@ from threadpost.domain.decision import Change, Setting
 from threadpost.domain.effects import SetToken
 from threadpost.domain.history import Query
 from threadpost.domain.messages import Call
-from threadpost.domain.phases import IN_TURN
+from threadpost.domain.records import EXTERNAL, Place
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Row
 from threadpost.domain.state import State
-from threadpost.domain.supervisor import lookup, operator, supervision
+from threadpost.domain.supervisor import lookup, operator, projects, supervision
 from threadpost.domain.world import World
 from threadpost.persistence import queries
 from threadpost.persistence.executor import Executor
@@ -98,12 +98,34 @@ class ActorSystem:
             row.branch = branches.get(row.workspace)
         return rows
 
+    async def locate(self, folder: str) -> Place:
+        """Where a folder belongs. Threads from before a `git init` there join that project."""
+        place = await self.workspaces.locate(folder)
+        strays, found = await self.look(projects.strays, place), {}
+        for theirs in dict.fromkeys(strays.values()):
+            with suppress(Refused):
+                if (now := await self.workspaces.locate(theirs)).project == place.project:
+                    found[theirs] = now
+        if found:
+            await self.ask(
+                projects.Adopt({t: found[it] for t, it in strays.items() if it in found})
+            )
+        return place
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """No turn starts inside this block."""
+        self._setting.paused += 1
+        try:
+            yield
+        finally:
+            self._setting.paused -= 1
+            self._directory.insist(None, supervision.TakeUp())
+
     async def let_turns_end(self) -> None:
-        """Start no more turns, and wait for those that will end by themselves."""
-        log.info("Winding down")
-        self._setting.paused = True
+        self._setting.paused += 1
         with self.watching() as changed:
-            while await self.look(_has_turns_at_work):
+            while any(it.ends_by_itself for it in await self.look(views.open_turns)):
                 await changed.wait()
                 changed.clear()
 
@@ -124,7 +146,7 @@ class ActorSystem:
 
     async def stop_agents(self) -> None:
         """Stop every agent, and start no more. Turns that this cuts short lose no try."""
-        self._setting.paused = True
+        self._setting.paused += 1
         try:
             async with asyncio.timeout(_STOP_SECONDS):
                 await self.ask(supervision.StopAgents())
@@ -146,7 +168,9 @@ class ActorSystem:
             self._started = None
             for thread in state.threads.values():
                 if thread.pulls:
-                    self.credentials.set(SetToken(thread.id, thread.token_hash, thread.pulls))
+                    self.credentials.set(
+                        SetToken(thread.id, thread.token_hash, True, thread.provider == EXTERNAL)
+                    )
         self.runtime.send(self.supervisor, supervision.TakeUp(bool(started)), started, at_once=True)
 
     def _act(self, change: Change) -> None:
@@ -154,8 +178,3 @@ class ActorSystem:
             self._runs.carry_out(effect)
         for watcher in tuple(self.watchers):
             watcher(change)
-
-
-def _has_turns_at_work(state: State) -> bool:
-    """A turn that waits for the operator or for a model may never end."""
-    return any(t.phase in IN_TURN and not (t.blocked or t.asks) for t in state.threads.values())

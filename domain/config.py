@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt, StringConstraints
+from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints
 
 from threadpost.domain.records import Permissions
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS
@@ -24,8 +24,8 @@ class Limits(Input):
     start_seconds: Annotated[float, Field(gt=0, le=1e9)] = 60
     stall_seconds: Annotated[float, Field(gt=0, le=1e9)] = 900
     background_seconds: Annotated[float, Field(ge=0, le=1e9)] = 3600
-    chatter_hops: PositiveInt = 20
-    unattended_messages: PositiveInt = 1000
+    chatter_hops: NonNegativeInt = 20  # This and the next are off at 0.
+    unattended_messages: NonNegativeInt = 1000
 
 
 class ProviderConfig(Input):

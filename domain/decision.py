@@ -14,7 +14,7 @@ from threadpost.domain.envelope import Letter, seal
 from threadpost.domain.history import Query, Unread
 from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.phases import TABLE, Event
-from threadpost.domain.records import Entry, Pending, PendingKind, Request, Role, Thread
+from threadpost.domain.records import EXTERNAL, Entry, Pending, PendingKind, Request, Role, Thread
 from threadpost.domain.state import Project, State
 from threadpost.domain.text import one_line
 from threadpost.domain.world import World
@@ -48,7 +48,7 @@ class Setting:
     config: Config
     world: World
     catalog: Catalog
-    paused: bool = False  # The hub is winding down, and starts no turn.
+    paused: int = 0  # While any caller has paused the hub, it starts no turn.
     failures: dict[str, list[float]] = field(default_factory=dict)  # Of each thread's actor.
 
 
@@ -65,7 +65,11 @@ class Change:
         self.closed: list[Pending] = []
         self.grants: list[tuple[str, str, bool]] = []
         self.requests: list[Request] = []
+        self.states: list[Thread] = []
+        self.revised: list[Pending] = []
         self.purged: list[str] = []
+        self.adopted: list[Thread] = []  # Their project has changed.
+        self.finished: list[Thread] = []  # With all that they created, they have done their task.
         self.effects: list[Effect] = []
 
 
@@ -137,9 +141,9 @@ class Decision:
         self.change.moved.append((message, state))
         self.save(thread)
 
-    def letter(self, message: Message) -> Letter:
+    def letter(self, to: Thread, message: Message) -> Letter:
         sender = self.state.threads.get(message.sender)
-        return seal(message, sender.name if sender else "")
+        return seal(message, sender.name if sender else "", to)
 
     def write(self, thread: Thread, role: Role, text: str, entry_id: str | None = None) -> None:
         entry_id = entry_id or self.new_id("entry", ids.ENTRY_ID_CHARS)
@@ -147,15 +151,26 @@ class Decision:
         self.change.entries.append(entry)
 
     def open(
-        self, thread: Thread, kind: PendingKind, summary: str, detail: str = "", request: int = 0
-    ) -> None:
+        self,
+        thread: Thread,
+        kind: PendingKind,
+        summary: str,
+        detail: str = "",
+        request: int = 0,
+        offers: str = "[]",
+    ) -> Pending:
         while (pending_id := self.new_id("ask", ids.PENDING_ID_CHARS)) in self.state.pending:
             pass
         summary = one_line(summary, _SUMMARY_CHARS)
-        pending = Pending(pending_id, kind, thread.id, summary, detail, self.now, request)
+        pending = Pending(pending_id, kind, thread.id, summary, detail, self.now, request, offers)
         self.state.add_pending(pending)
         self.change.opened.append(pending)
         self.touch(thread)
+        return pending
+
+    def revise(self, pending: Pending) -> None:
+        self.state.add_pending(pending)
+        self.change.revised.append(pending)
 
     def close(self, pending: Pending) -> None:
         thread = self.state.threads[pending.thread]
@@ -163,11 +178,15 @@ class Decision:
         self.change.closed.append(pending)
         self.touch(thread)
 
-    def close_all(self, thread: Thread, kind: PendingKind) -> list[Pending]:
-        closed = [pending for pending in thread.pending.values() if pending.kind == kind]
-        for pending in closed:
+    def close_all(self, thread: Thread, kind: PendingKind) -> None:
+        for pending in [it for it in thread.pending.values() if it.kind == kind]:
             self.close(pending)
-        return closed
+
+    def keep_state(self, thread: Thread, state: str | None) -> None:
+        """It may be long, so it is written only when it changes."""
+        if state is not None and state != thread.state:
+            thread.state = state
+            self.change.states.append(thread)
 
     def new_token(self, thread: Thread) -> str:
         token = self.new_id("tpt", ids.TOKEN_CHARS)
@@ -176,7 +195,7 @@ class Decision:
 
     def set_token(self, thread: Thread, token_hash: str | None) -> None:
         thread.token_hash = token_hash
-        self.then(SetToken(thread.id, token_hash, thread.pulls))
+        self.then(SetToken(thread.id, token_hash, thread.pulls, thread.provider == EXTERNAL))
         self.save(thread)
 
     # For the supervisor

@@ -67,11 +67,14 @@ class AbandonAgent:
 
 
 @dataclass(frozen=True, slots=True)
-class Rest:
-    """Try the thread again after this long."""
+class SetTimer:
+    """It replaces the thread's timer of that name. With no `seconds` it only ends that one."""
 
     thread: str
-    seconds: float
+    name: str
+    seconds: float | None
+    message: object = None
+    for_supervisor: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +82,7 @@ class SetToken:
     thread: str
     token_hash: str | None
     pulls: bool
+    external: bool = False
 
 
 Effect = (
@@ -90,6 +94,6 @@ Effect = (
     | LetGoOn
     | StopAgent
     | AbandonAgent
-    | Rest
+    | SetTimer
     | SetToken
 )

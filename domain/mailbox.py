@@ -1,17 +1,26 @@
 """Messages, and the part of a thread's mail that is still open."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from threadpost.domain.ids import NOT_THREADS
 
-MessageState = Literal["queued", "held", "delivered", "done", "failed"]
+MessageState = Literal["queued", "held", "delivered", "done", "failed", "denied"]
 _UNDELIVERED = frozenset({"queued", "held"})
 
 # How a delivered message went: in a prompt, in a steer that is not answered yet, or steered in.
 Route = Literal["prompt", "offered", "steered"]
+
+# What the recipient has sent the sender since it got a message. A report is its last word.
+Reply = Literal["none", "wrote", "reported"]
+
+# What a notice tells. Any other mail has none.
+Outcome = Literal[
+    "", "completed", "cancelled", "refused", "cut_short", "interrupted", "failed", "blocked",
+    "fetched", "archived", "approved", "denied", "wait_ended", "timeout",
+]  # fmt: skip
 
 
 @dataclass(slots=True, eq=False)
@@ -31,24 +40,33 @@ class Message:
     tries: int = 0
     repeat: bool = False  # An agent may have seen it already.
     route: Route = "prompt"
+    copies: int = 0  # How many blocked turns have put it to the present conversation.
+    reply: Reply = "none"
+    warned: bool = False  # Its sender has been told that it is blocked.
+    position: int = 0  # Where `thread_inbox` last handed it out.
+    offset: int = 0  # How many of its characters a terminal has confirmed.
+    about: str = ""  # The thread that a notice is about.
+    outcome: Outcome = ""
 
     @property
     def is_open(self) -> bool:
         """A terminal can confirm mail in mid-turn, before its sender can be told how that ended."""
-        return self.state != "done" or self.notify
+        return self.state not in ("done", "denied") or self.notify
 
 
 class Mailbox:
     """Open mail by state, oldest first, with the counts that every send needs."""
 
-    __slots__ = ("_by_state", "_unsorted", "from_agents", "open", "waking")
+    __slots__ = ("_by_state", "_muted", "_unsorted", "from_agents", "open", "unhandled", "waking")
 
     def __init__(self) -> None:
         self.open: dict[int, Message] = {}
         self.waking = 0  # Queued messages that ask for a turn.
+        self.unhandled = 0  # Waking mail that is queued, held or delivered.
         self.from_agents = 0  # Undelivered messages that count against `limits.mailbox`.
         self._by_state: dict[MessageState, OrderedDict[int, Message]] = {}
         self._unsorted: tuple[MessageState, ...] = ()
+        self._muted: Collection[str] = ()
 
     def count(self, state: MessageState) -> int:
         return len(self._by_state.get(state, ()))
@@ -64,7 +82,21 @@ class Mailbox:
 
     def oldest_waking(self) -> int:
         """Its number."""
-        return next(message.number for message in self.view("queued") if message.wake)
+        return next(message.number for message in self.view("queued") if self.wakes(message))
+
+    def handed_over(self) -> list[Message]:
+        """What its agent has been given, and is still open."""
+        return [*self.view("delivered"), *self.view("done")]
+
+    def is_muted(self, thread: str) -> bool:
+        return thread in self._muted
+
+    def wakes(self, message: Message) -> bool:
+        return message.wake and (message.about or message.sender) not in self._muted
+
+    def mute(self, threads: Collection[str]) -> None:
+        self._muted = frozenset(threads)
+        self.waking = sum(map(self.wakes, self.view("queued")))
 
     def add(self, message: Message) -> None:
         shelf = self._by_state.get(message.state)
@@ -88,8 +120,10 @@ class Mailbox:
             del self.open[message.sequence]
 
     def _tally(self, message: Message, step: int) -> None:
+        if message.wake and message.state not in ("done", "failed"):
+            self.unhandled += step
         if message.state in _UNDELIVERED:
-            if message.wake and message.state == "queued":
+            if message.state == "queued" and self.wakes(message):
                 self.waking += step
             if message.sender not in NOT_THREADS:
                 self.from_agents += step

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from threadpost.domain.mailbox import Outcome
+
 T = TypeVar("T")
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
@@ -34,7 +36,18 @@ class Notice:
 
     to: str
     text: str
-    hops: int = 0
+    about: str
+    outcome: Outcome
+    hops: int
+    wake: bool
+
+
+@dataclass(slots=True)
+class Settled:
+    """The thread has finished or cannot go on, and someone waits for that."""
+
+    thread: str
+    failed: bool = False  # Some of its mail has just failed.
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from threadpost.domain.mailbox import Mailbox
 from threadpost.domain.phases import WITH_AGENT, Phase
@@ -16,7 +16,11 @@ Activity = Literal["idle", "working", "asking"]
 Hold = Literal["stop", "chatter_hops", "unattended_messages", "failing"]
 TurnEnd = Literal["completed", "cancelled", "refused", "cut_short", "interrupted", "failed"]
 Role = Literal["operator", "thread", "hub", "agent", "tool"]
-PendingKind = Literal["permission", "proposal", "held"]
+PendingKind = Literal["permission", "proposal", "held", "question", "blocked", "failed", "stalled"]
+
+
+def width(permissions: Permissions) -> int:
+    return get_args(Permissions).index(permissions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +47,8 @@ class Pending:
     summary: str
     detail: str
     created_at: float
-    request: int = 0  # For a permission: the number that the agent's run gave it.
+    request: int = 0  # Where its agent waits for the answer: the number that the run gave it.
+    offers: str = "[]"  # As JSON: a permission's `Options`, or a question's choices.
 
 
 @dataclass(slots=True, eq=False)
@@ -86,7 +91,20 @@ class Thread:
     subfolder: str | None = None  # Where it was opened: agents file conversations by folder.
     unwakeable: str | None = None  # Why it cannot be woken.
     last_report: int = 0  # Its number.
+    terminal_mode: Permissions | None = None
 
+    retry_at: float | None = None  # Only to be shown: a rest goes by the loop's clock.
+    retiring: bool = False  # Its agent is stopped as soon as it has no turn.
+    remark: str | None = None
+    has_task: bool = False  # The operator has given it work, and has not heard of its end.
+    wait_for: str = ""  # The ids in its `thread_wait`, with spaces between them.
+    wait_until: float | None = None
+
+    tokens: int = 0
+    cost: float | None = None
+    context_percent: float | None = None
+
+    state: str | None = field(init=False, default=None)  # What its provider keeps between turns.
     mailbox: Mailbox = field(init=False, default_factory=Mailbox)
     pending: dict[str, Pending] = field(init=False, default_factory=dict)
 
@@ -107,6 +125,15 @@ class Thread:
     def asks(self) -> bool:
         """Whether its agent waits for the operator's answer."""
         return any(pending.request for pending in self.pending.values())
+
+    @property
+    def own_branch(self) -> str | None:
+        """That of a worktree which was made for it."""
+        is_own = self.base_commit and self.workspace.endswith(f"/{self.id}")
+        return f"threadpost/{self.id}" if is_own else None
+
+    def item(self, kind: PendingKind) -> Pending | None:
+        return next((it for it in self.pending.values() if it.kind == kind), None)
 
     @property
     def place(self) -> Place:

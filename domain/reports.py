@@ -200,6 +200,8 @@ TerminalReport = (
     | Unwakeable
     | Mode
     | Closed
+    | Prepared
+    | Retrying
     | Wrote
     | Worked
     | Remark

@@ -1,8 +1,9 @@
 """What tools and commands return. Each is the JSON of the wire, with typed attributes."""
 
 import re
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform
 
+from threadpost.domain.envelope import Letter, Notice
 from threadpost.domain.mailbox import MessageState
 from threadpost.domain.records import PendingKind, Permissions, Role, TurnEnd, WorkspaceKind
 
@@ -55,6 +56,17 @@ class Receipt(Result):
     granted: list[str] | None = None  # The threads that the operator's message lets it read.
 
 
+class Usage(Result):
+    tokens: int
+    context_percent: int | None = None
+    cost: float | None = None  # In US dollars.
+
+
+class StandingWait(Result):
+    thread_ids: list[str]
+    until: str
+
+
 class Row(Result):
     thread_id: str
     title: str
@@ -71,14 +83,20 @@ class Row(Result):
     failed: int | None = None
     terminal: bool | None = None
     your_last_message: MessageState | None = None
+    context_percent: int | None = None
     # Only the operator sees these.
     project: str | None = None
     permissions: Permissions | None = None
     model: str | None = None
+    usage: Usage | None = None
+    waits_for: StandingWait | None = None
+    retry_at: str | None = None
 
 
 class Siblings(Result):
     self: str
+    self_title: str
+    self_branch: str | None
     threads: list[Row]
     next_cursor: str | None = None
 
@@ -92,6 +110,11 @@ class Created(Result):
 class Archived(Result):
     thread_id: str
     archived: bool
+
+
+class Waiting(Result):
+    waiting: bool
+    until: str
 
 
 class Entry(Result):
@@ -115,6 +138,20 @@ class Fetched(Result):
     sender: str
     text: str
 
+    def of(self, letter: Letter) -> Self:
+        """A caller in Python also has what follows, which would only lengthen the JSON."""
+        self._letter = letter
+        return self
+
+    @property
+    def body(self) -> str:
+        """The text without its envelope."""
+        return self._letter.text
+
+    @property
+    def notice(self) -> Notice | None:
+        return self._letter.notice
+
 
 class Inbox(Result):
     messages: list[Fetched]
@@ -136,6 +173,21 @@ class MailPage(Result):
     next: int | None = None
 
 
+class PermissionOptions(Result):
+    """The agent's own words for each way to allow its request."""
+
+    once: str | None = None
+    always: str | None = None
+
+
+class Proposal(Result):
+    proposed_by: str | None
+    provider: str
+    model: str | None
+    permissions: Permissions
+    worktree: bool
+
+
 class Pending(Result):
     id: str
     kind: PendingKind
@@ -145,7 +197,25 @@ class Pending(Result):
     title: str
     project: str
     created_at: str
+    options: PermissionOptions | None = None
+    choices: list[str] | None = None
+    proposal: Proposal | None = None
+    # Once it is answered:
     approved: bool | None = None
+    chosen: str | None = None
+
+
+class Waited(Result):
+    outcome: Literal["finished", "needs_you", "timeout"]
+    answer: str | None
+    pending: list[Pending]
+    last_turn: TurnEnd | None = None
+
+
+class OpenTurn(Result):
+    thread_id: str
+    title: str
+    ends_by_itself: bool
 
 
 class Grant(Result):

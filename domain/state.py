@@ -1,10 +1,11 @@
 """The present: every thread, and all work that is still open.
 
 Any actor may read it. A thread's record and mailbox are changed only by that thread's actor, and
-the projects, slots and grants only by the supervisor.
+the projects, slots, grants and the index of waits only by the supervisor.
 """
 
 from collections import OrderedDict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from threadpost.domain.ids import mentions
@@ -30,6 +31,8 @@ class State:
         self.in_line: dict[str, int] = {}  # Threads that need a slot, with their oldest message.
         self.terminals: dict[str, Thread] = {}  # Threads whose terminal is open.
         self.grants: dict[str, set[str]] = {}  # The threads that each reader may read.
+        self.waits: dict[str, Collection[str]] = {}  # The threads that each waiter waits for.
+        self.waiters: dict[str, dict[str, None]] = {}  # The same, the other way round.
         self.last_number = 0
         self.last_rank = 0
 
@@ -53,6 +56,16 @@ class State:
             self.terminals[thread.id] = thread
         elif self.terminals:
             self.terminals.pop(thread.id, None)
+
+    def set_wait(self, waiter: str, threads: Collection[str] | None) -> None:
+        for thread in self.waits.pop(waiter, ()):
+            del self.waiters[thread][waiter]
+            if not self.waiters[thread]:
+                del self.waiters[thread]
+        if threads is not None:
+            self.waits[waiter] = threads
+            for thread in threads:
+                self.waiters.setdefault(thread, {})[waiter] = None
 
     def mentioned(self, reader: Thread, text: str) -> list[str]:
         """The siblings that the operator lets it read by writing this to it."""

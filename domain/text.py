@@ -1,12 +1,13 @@
 """Making other people's text safe to store, and short enough to show on one line."""
 
+import json
 import re
 
 from threadpost.domain.refusals import Refused
 
 TITLE_CHARS = 80
 OPERATOR_MESSAGE_CHARS = 200_000
-PAGE_BYTES = 18_000  # Of a tool's result as JSON. The agents cut or drop one that is much longer.
+PAGE_BYTES = 39_000  # Codex, the strictest agent, cuts a tool's result at 40,000.
 
 # Control characters, line breaks of every kind, and marks that reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -42,6 +43,12 @@ def both_ends(text: str, chars: int) -> str:
         return text
     half = (chars - 50) // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters are left out …]\n{text[-half:]}"
+
+
+def result_bytes(value: object) -> int:
+    """A tool's result holds it twice: as JSON, and as that JSON inside a string."""
+    encoded = json.dumps(value, ensure_ascii=False).encode()
+    return 2 * len(encoded) + encoded.count(b'"') + encoded.count(b"\\")
 
 
 def storable(text: str) -> str:

@@ -1,6 +1,5 @@
 """A transcript is a thread's mail and its entries, merged. Pages go back in time."""
 
-import json
 import re
 from typing import NamedTuple, Self
 
@@ -8,11 +7,12 @@ from threadpost.domain import results, views
 from threadpost.domain.mailbox import Message
 from threadpost.domain.records import Entry
 from threadpost.domain.refusals import Refused
+from threadpost.domain.text import result_bytes
 
 END = 2**62
 
 _CURSOR = re.compile(r"(\d{1,18})-(\d{1,18})-(\d{1,18})", re.ASCII)
-_FRAME = 100  # The page's own keys, and its cursor.
+_FRAME = 200  # The page's own keys, and its cursor.
 
 Part = tuple[tuple[int, int], Message | Entry]  # Its place, as a cursor names it.
 
@@ -37,14 +37,14 @@ class Cursor(NamedTuple):
 
 
 def page(parts: list[Part], cursor: Cursor, limit: int, size: int) -> results.Transcript:
-    """At most `limit` entries, in at most `size` characters of JSON."""
+    """At most `limit` entries, in at most `size` bytes of a result."""
     entries: list[results.Entry] = []
     room, rest = size - _FRAME, None
     for place, record in parts:
         entry = views.entry(record)
         if cursor.chars and place == cursor[:2]:
             entry.text = entry.text[: cursor.chars]
-        needed = _size(entry)
+        needed = result_bytes(entry)
         if entries and (needed > room or len(entries) == limit):
             rest = Cursor(*place)
             break
@@ -56,15 +56,11 @@ def page(parts: list[Part], cursor: Cursor, limit: int, size: int) -> results.Tr
     return results.Transcript(entries=entries[::-1], next_cursor=str(rest) if rest else None)
 
 
-def _size(entry: results.Entry) -> int:
-    return len(json.dumps(entry, ensure_ascii=False)) + 2
-
-
 def _keep_the_end(entry: results.Entry, room: int) -> int:
     """Cut an entry that is longer than a page, and return the length of what was cut off."""
     text = entry.text
     kept = len(text)
-    while (size := _size(entry)) > room:
+    while (size := result_bytes(entry)) > room:
         kept = max(kept * room // size - 1, 1)
         entry.text = text[-kept:]
     return len(text) - kept

@@ -1,13 +1,14 @@
 """Records as callers see them."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any
 
 from threadpost.domain import results
 from threadpost.domain.ids import CONTINUES, HUB, OPERATOR
 from threadpost.domain.mailbox import Message, MessageState
-from threadpost.domain.phases import IN_TURN
-from threadpost.domain.records import Entry, Hold, Pending, Role, Thread
+from threadpost.domain.phases import AT_REST, AT_WORK, IN_BACKGROUND, IN_TURN
+from threadpost.domain.records import EXTERNAL, Entry, Hold, Pending, Role, Thread, width
 from threadpost.domain.results import Row, Status
 from threadpost.domain.state import State
 
@@ -16,16 +17,16 @@ Json = dict[str, Any]
 _ROLES: dict[str, Role] = {OPERATOR: "operator", HUB: "hub"}
 
 HOLD_REASONS: dict[Hold, str] = {
-    "stop": "The operator stopped it. Its mail is held until they release it.",
+    "stop": "It was stopped. Its mail is held until it is released.",
     "chatter_hops": (
-        "Its mail is held for the operator: agents kept replying to each other"
+        "Its mail is held until it is released: agents kept replying to each other"
         " without using any other tool (limits.chatter_hops)."
     ),
     "unattended_messages": (
-        "Its mail is held for the operator: this project has passed many messages"
-        " since they last took part (limits.unattended_messages)."
+        "Its mail is held until it is released: this project has passed many messages"
+        " with no person taking part (limits.unattended_messages)."
     ),
-    "failing": "Its mail is held for the operator: its actor keeps failing. See the hub's log.",
+    "failing": "Its mail is held until it is released: its actor keeps failing. See the hub's log.",
 }
 
 
@@ -36,56 +37,53 @@ def iso(seconds: float) -> str:
 def status(thread: Thread) -> Status:
     if thread.life in ("archived", "declined"):
         return "archived"
-    if thread.pending:
+    if thread.hold or thread.phase == "terminal_asking" or (thread.pending and thread.asks):
         return "waiting"
-    if thread.terminal:
-        return _terminal_status(thread)
-    if thread.pulls:
-        return "idle"
     if thread.blocked:
         return "blocked"
-    if thread.phase == "starting" or thread.phase in IN_TURN or thread.mailbox.waking:
+    can_be_rung = thread.terminal_process and not thread.unwakeable
+    if thread.phase in AT_WORK or (thread.mailbox.waking and (can_be_rung or not thread.pulls)):
         return "working"
-    return "idle" if thread.phase == "ready" else "stopped"
-
-
-def _terminal_status(thread: Thread) -> Status:
-    if not thread.terminal_process:
-        return "stopped"
-    if thread.phase == "terminal_asking":
+    if thread.pending and thread.item("question"):
         return "waiting"
-    if thread.blocked:
-        return "blocked"
-    rung = thread.mailbox.waking and not thread.unwakeable
-    return "working" if rung or thread.phase == "terminal_working" else "idle"
-
-
-def _terminal_reason(thread: Thread) -> str | None:
-    if not thread.terminal_process:
-        return "Its terminal is closed. Mail stays queued until the operator opens it again."
-    if thread.phase == "terminal_asking":
-        return "It waits for the operator to answer in its terminal."
-    return thread.blocked or thread.unwakeable
+    is_there = thread.phase == "ready" or thread.terminal_process or thread.provider == EXTERNAL
+    return "idle" if is_there else "stopped"
 
 
 def reason(state: State, thread: Thread) -> str | None:
+    """These words go to the operator and to siblings alike, so they never quote a transcript."""
     if thread.life == "archived":
         return None
     if thread.pending and thread.asks:
-        return "It waits for the operator to answer a permission request."
+        what = "a permission request" if thread.item("permission") else "its question"
+        return f"It waits for an answer to {what}."
     if thread.hold:
         return HOLD_REASONS[thread.hold]
-    if thread.terminal:
-        return _terminal_reason(thread)
+    if thread.terminal and not thread.terminal_process:
+        return "Its terminal is closed. Mail stays queued until it is opened again."
+    if thread.phase == "terminal_asking":
+        return "It waits for an answer in its terminal."
     if thread.blocked:
         return thread.blocked
+    if thread.pending and (stalled := thread.item("stalled")):
+        return stalled.summary
     if thread.id in state.in_line:
         return "Its turn waits for another agent to finish (limits.agents)."
-    if thread.phase == "resting" and thread.mailbox.waking:
-        return "Its last turn did not finish, and is about to be tried again."
+    if thread.mailbox.waking and not thread.pulls:
+        if thread.phase == "resting":
+            return "Its last turn did not finish, and is about to be tried again."
+        if thread.phase in ("off", "ready"):
+            return "The hub is restarting, and starts its turn afterwards."
+    if thread.phase in IN_BACKGROUND:
+        return "Its turn has ended, and work that it started goes on in the background."
+    if thread.pending and thread.item("question"):
+        return "It has asked the user a question, which is not answered yet."
+    if thread.wait_until:
+        whom = f" for {thread.wait_for.replace(' ', ', ')}, at most" if thread.wait_for else ""
+        return f"It waits{whom} until {iso(thread.wait_until)}."
     if thread.lacks_tools:
         return "Its agent has never asked for the Threadpost tools, so it may be unable to reply."
-    return None
+    return thread.remark or thread.unwakeable
 
 
 def row(state: State, thread: Thread) -> Row:
@@ -106,14 +104,24 @@ def row(state: State, thread: Thread) -> Row:
         created_by=thread.created_by,
         failed=mailbox.count("failed") or None,
         terminal=True if thread.terminal else None,
+        context_percent=None if thread.context_percent is None else round(thread.context_percent),
     )
 
 
 def operator_row(state: State, thread: Thread) -> Row:
     shown = row(state, thread)
-    shown.project, shown.permissions = thread.project, thread.permissions
+    shown.project = thread.project
+    shown.permissions = max(thread.permissions, thread.terminal_mode or "ask", key=width)
     if thread.model:
         shown.model = thread.model
+    if thread.tokens or thread.cost or shown.context_percent:
+        percent, cost = shown.context_percent, thread.cost and round(thread.cost, 6)
+        shown.usage = results.Usage(tokens=thread.tokens, context_percent=percent, cost=cost)
+    if thread.wait_until:
+        until = iso(thread.wait_until)
+        shown.waits_for = results.StandingWait(thread_ids=thread.wait_for.split(), until=until)
+    if thread.retry_at and thread.phase in AT_REST:
+        shown.retry_at = iso(thread.retry_at)
     return shown
 
 
@@ -162,8 +170,8 @@ def entry(it: Entry | Message, state: MessageState | None = None) -> results.Ent
 
 
 def pending(state: State, record: Pending) -> results.Pending:
-    thread = state.threads[record.thread]
-    return results.Pending(
+    thread, offers = state.threads[record.thread], json.loads(record.offers)
+    shown = results.Pending(
         id=record.id,
         kind=record.kind,
         thread_id=thread.id,
@@ -173,7 +181,29 @@ def pending(state: State, record: Pending) -> results.Pending:
         project=thread.project,
         created_at=iso(record.created_at),
     )
+    if record.kind == "permission":
+        shown.options = results.PermissionOptions(once=offers[0], always=offers[1])
+    elif record.kind == "question":
+        shown.choices = offers
+    elif record.kind == "proposal":
+        shown.proposal = results.Proposal(
+            proposed_by=thread.created_by,
+            provider=thread.provider,
+            model=thread.model,
+            permissions=thread.permissions,
+            worktree=thread.own_branch is not None,
+        )
+    return shown
 
 
 def all_pending(state: State) -> list[results.Pending]:
     return [pending(state, record) for record in state.pending.values()]
+
+
+def open_turns(state: State) -> list[results.OpenTurn]:
+    """Those that the hub runs. One that waits for the operator or for a model may never end."""
+    return [
+        results.OpenTurn(thread_id=t.id, title=t.name, ends_by_itself=not (t.blocked or t.asks))
+        for t in state.threads.values()
+        if t.phase in IN_TURN or t.phase == "background"
+    ]

@@ -3,7 +3,7 @@
 import logging
 
 from threadpost.domain.decision import Change
-from threadpost.domain.effects import Rest, StartAgent, StopAgent
+from threadpost.domain.effects import SetTimer, StartAgent, StopAgent
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ def log_change(change: Change) -> None:
                 log.info("%s: %s %s", effect.thread, effect.provider, how)
             case StopAgent():
                 log.info("%s: its agent is stopped", effect.thread)
-            case Rest():
+            case SetTimer(name="rest"):
                 log.info("%s: the next try is in %.0f s", effect.thread, effect.seconds)
     for message, state in change.moved:
         if state == "failed":

@@ -2,23 +2,28 @@
 
 import builtins
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
 
 from threadpost.actors.provider import AgentFault
 from threadpost.actors.system import ActorSystem
-from threadpost.domain import results, transcripts, views
+from threadpost.domain import requests, results, transcripts, views
+from threadpost.domain.effects import Verdict
 from threadpost.domain.history import TranscriptParts
-from threadpost.domain.ids import normal_id
+from threadpost.domain.ids import OPERATOR, normal_id
 from threadpost.domain.messages import Call
-from threadpost.domain.records import Permissions
+from threadpost.domain.records import EXTERNAL, Permissions
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Mail, MailPage, Pending, Row
 from threadpost.domain.supervisor import creation, lookup
 from threadpost.domain.supervisor import operator as rules
-from threadpost.domain.thread import commands
+from threadpost.domain.thread import commands, consent
 from threadpost.domain.transcripts import END
 from threadpost.domain.validation import Name, Text
+from threadpost.hub import worktrees
 from threadpost.hub.commands import Folder, Item, Target, command
+from threadpost.hub.waiting import wait_for_team
 from threadpost.persistence import queries
 from threadpost.providers.functions.blocking import Blocking
 from threadpost.terminals.exits import close_if_exited
@@ -50,14 +55,19 @@ class Operator:
         worktree: bool = False,
         permissions: Permissions | None = None,
         project: Folder | None = None,
+        request_id: Name | None = None,
     ) -> Row:
         workspaces = self._system.workspaces
-        origin = await workspaces.locate(self._folder(project) or "")
+        origin = await self._system.locate(self._folder(project) or "")
         place_for = await workspaces.plan_worktree(origin) if worktree else lambda _: origin
-        new = creation.New(place_for, message, title, provider, model or None, permissions)
-        thread = await self._system.ask(new)
+        wanted = message, title, provider, model or None, permissions
+        request = requests.key(OPERATOR, request_id, "new", origin.workspace, worktree, *wanted)
+        thread = await self._system.ask(creation.New(place_for, *wanted, request))
         try:
-            await workspaces.make(place_for(thread))
+            if provider == EXTERNAL and worktree:  # No agent's start will set it up.
+                await workspaces.prepare(place_for(thread), provider, lambda _: None, thread, False)
+            else:
+                await workspaces.make(place_for(thread))
         except AgentFault as error:
             # The thread exists by now, and the worktree is tried again when its agent starts.
             row = await self._row(thread)
@@ -105,8 +115,25 @@ class Operator:
         )
 
     @command
-    async def send(self, thread: Target, message: Text) -> results.Receipt:
-        return await self._ask(thread, commands.Speak(message))
+    async def send(
+        self, thread: Target, message: Text, *, request_id: Name | None = None
+    ) -> results.Receipt:
+        return await self._ask(thread, commands.Speak(message, request_id))
+
+    @command
+    async def wait(
+        self,
+        thread: Target | None = None,
+        *,
+        timeout: Annotated[float, Field(ge=0, le=1e9)] | None = None,
+        project: Folder | None = None,
+    ) -> results.Waited:
+        """Until it and all that it created, or else the project, have finished or need you."""
+        if thread is None:
+            return await wait_for_team(
+                self._system, None, _named(await self._project(project)), timeout
+            )
+        return await wait_for_team(self._system, await self._find(thread, project), None, timeout)
 
     @command
     async def read(self, thread: Target) -> List[results.Entry]:
@@ -122,7 +149,7 @@ class Operator:
     ) -> results.Transcript:
         """The latest page of a transcript. `nextCursor` leads to the page before it."""
         # Room for the longest message with every character escaped, so that none is ever split.
-        page = transcripts.Cursor.parse(cursor), _page_items(limit), 2 * queries.PAGE_CHARS
+        page = transcripts.Cursor.parse(cursor), _page_items(limit), 3 * queries.PAGE_CHARS
         parts = await self._system.recall(TranscriptParts(await self._find(thread), *page))
         return transcripts.page(parts, *page)
 
@@ -183,12 +210,20 @@ class Operator:
         return await self._system.look(views.all_pending)
 
     @command
-    async def approve(self, pending: Item, *, always: bool = False) -> Pending:
-        return await self._system.ask(commands.Decide(str(pending), "always" if always else "once"))
+    async def approve(
+        self, pending: Item, *, always: bool = False, workspace: bool = False
+    ) -> Pending:
+        """`always` takes the agent's lasting option. `workspace` moves the thread to that level."""
+        verdict: Verdict = "always" if always else "once"
+        return await self._system.ask(consent.Decide(str(pending), verdict, None, workspace))
 
     @command
-    async def deny(self, pending: Item) -> Pending:
-        return await self._system.ask(commands.Decide(str(pending), "deny"))
+    async def deny(self, pending: Item, *, reason: Text | None = None) -> Pending:
+        return await self._system.ask(consent.Decide(str(pending), "deny", reason or None))
+
+    @command
+    async def answer(self, pending: Item, text: Text) -> Pending:
+        return await self._system.ask(consent.Decide(str(pending), "once", text))
 
     @command
     async def stop(self, thread: Target) -> Row:
@@ -213,6 +248,16 @@ class Operator:
     @command
     async def restore(self, thread: Target) -> Row:
         return await self._row(await self._ask(thread, commands.Restore(), "archived"))
+
+    @command
+    async def diff(self, thread: Target, *, patch: bool = False) -> worktrees.Diff:
+        """What its worktree has changed since it began, committed or not."""
+        return await worktrees.diff(self._system, await self._find(thread), patch=patch)
+
+    @command
+    async def clean(self, *, project: Folder | None = None) -> worktrees.Cleaned:
+        """Remove the worktrees and branches of archived threads, where no work would be lost."""
+        return await worktrees.clean(self._system, _named(await self._project(project)))
 
     @command
     async def purgeable(self, thread: Target | None = None, *, days: float = 0) -> List[Row]:
@@ -261,7 +306,7 @@ class Operator:
 
     async def _project(self, project: Folder | None) -> str | None:
         folder = self._folder(project)
-        return None if folder is None else (await self._system.workspaces.locate(folder)).project
+        return None if folder is None else (await self._system.locate(folder)).project
 
     async def _name(
         self, thread: Target, life: lookup.Life, project: Folder | None = None

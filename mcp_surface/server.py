@@ -1,6 +1,7 @@
 """The tools over MCP's Streamable HTTP, behind bearer tokens."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import mcp_types as types
@@ -53,19 +54,25 @@ class McpEndpoint:
     def __init__(self, surface: Surface, credentials: Credentials) -> None:
         self._surface = surface
         self._credentials = credentials
-        self.server = Server(
+        self.server = self._server(tools.INSTRUCTIONS)
+        self._transport = stateless(self.server)
+        self._for_external = stateless(self._server(tools.EXTERNAL_INSTRUCTIONS))
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._transport.run(), self._for_external.run():
+            yield
+
+    def _server(self, instructions: str) -> Server[Any]:
+        return Server(
             tools.SERVER_NAME,
             version=VERSION,
-            instructions=tools.INSTRUCTIONS,
+            instructions=instructions,
             # No argument is mirrored in a header, so the SDK need not look for one.
             get_tool_input_schema=lambda _: None,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
-        self._transport = stateless(self.server)
-
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self._transport.run()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         credential = self._credentials.find(bearer_token(scope))
@@ -74,11 +81,15 @@ class McpEndpoint:
             await unauthorized(detail)(scope, receive, send)
         else:
             scope[CREDENTIAL] = credential
-            await self._transport.handle_request(scope, receive, send)
+            transport = self._for_external if credential.external else self._transport
+            await transport.handle_request(scope, receive, send)
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
-        offered = self._surface.offered(_contact(context).pulls)
-        return types.ListToolsResult(tools=[_described(tool) for tool in offered])
+        surface, caller = self._surface, _contact(context)
+        offered = surface.offered(caller.pulls)
+        return types.ListToolsResult(
+            tools=[_described(it, surface.description(it, caller.external)) for it in offered]
+        )
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:
         caller = _contact(context).thread
@@ -102,10 +113,10 @@ def as_text(value: Json, **fields: object) -> Json:
     return {"content": [block], "resultType": "complete", **fields}
 
 
-def _described(tool: tools.Tool) -> types.Tool:
+def _described(tool: tools.Tool, description: str) -> types.Tool:
     return types.Tool(
         name=tool.name,
-        description=tool.description,
+        description=description,
         input_schema=tool.input_schema,
         # Codex runs a tool without asking where it is neither destructive nor open to the world.
         annotations=types.ToolAnnotations(

@@ -12,6 +12,7 @@ from threadpost.actors.runtime import LoopActor, Ref, Reply, stopping
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import results
 from threadpost.domain.history import LastSent
+from threadpost.domain.messages import Attended
 from threadpost.domain.refusals import Refused
 from threadpost.domain.supervisor import creation, lookup
 from threadpost.domain.supervisor import tools as rules
@@ -26,6 +27,7 @@ class CallTool:
     caller: str  # From the credential, and from nothing else.
     name: str
     arguments: object
+    embedded: bool = False  # The program that embeds the hub makes it, as the operator would.
 
 
 class Surface:
@@ -40,9 +42,11 @@ class Surface:
             self._ref = SurfaceActor.start(self._system, self)
         return self._ref
 
-    def call(self, caller: str, name: str, arguments: object) -> asyncio.Future[Any]:
+    def call(
+        self, caller: str, name: str, arguments: object, embedded: bool = False
+    ) -> asyncio.Future[Any]:
         """Call a tool as a thread, with arguments as on the wire. The future may hold `Refused`."""
-        return self._system.runtime.ask(self._ref, CallTool(caller, name, arguments))
+        return self._system.runtime.ask(self._ref, CallTool(caller, name, arguments, embedded))
 
     def offered(self, pulls: bool) -> list[tools.Tool]:
         hidden = {
@@ -50,6 +54,10 @@ class Surface:
             "thread_create": self._system.config.create == "disabled",
         }
         return [tool for tool in tools.TOOLS.values() if not hidden.get(tool.name)]
+
+    def description(self, tool: tools.Tool, external: bool) -> str:
+        words = (external and tool.for_external) or tool.description
+        return words.replace("{providers}", ", ".join(self._system.providers.installed()))
 
 
 class SurfaceActor(LoopActor):
@@ -67,9 +75,11 @@ class SurfaceActor(LoopActor):
             name = one_line(storable(message.name))
             raise Refused("invalid", f"There is no tool `{name}`. See the list of tools.")
         call = tool.message(message.caller, **vars(tool.arguments.parse(message.arguments)))
-        if with_git := _WITH_GIT.get(tool.message):
+        if message.embedded and tool.message in (rules.Send, creation.Create):
+            self._system.supervisor.tell(Attended(message.caller))
+        if slowly := _SLOW.get(tool.message):
             done = partial(_pass_on, self.runtime.take_reply())
-            self.runtime.spawn(with_git(self._system, call), done)
+            self.runtime.spawn(slowly(self._system, call), done)
         else:
             self._system.supervisor.tell(call)
 
@@ -83,6 +93,9 @@ def _pass_on(reply: Reply[Any], task: asyncio.Task[Any]) -> None:
 
 async def _list(system: ActorSystem, call: rules.List) -> results.Siblings:
     page = await system.ask(call)
+    me = await system.look(lookup.caller, call.caller)
+    if me.workspace_kind != "folder":
+        page.self_branch = await system.workspaces.branch(me.workspace)
     rows = {row.thread_id: row for row in await system.with_branches(page.threads)}
     for thread, state in (await system.recall(LastSent(call.caller, tuple(rows)))).items():
         rows[thread].your_last_message = state
@@ -91,8 +104,10 @@ async def _list(system: ActorSystem, call: rules.List) -> results.Siblings:
 
 async def _create(system: ActorSystem, call: creation.Create) -> results.Created:
     if call.worktree:
-        origin = await system.look(lambda state: lookup.caller(state, call.caller).place)
+        me = await system.look(lookup.caller, call.caller)
         try:
+            is_plain = me.workspace_kind == "folder"  # It may have become a repository since.
+            origin = await system.locate(me.workspace) if is_plain else me.place
             call.plan = await system.workspaces.plan_worktree(origin)
         except Refused as refusal:
             call.plan = refusal
@@ -106,8 +121,27 @@ async def _create(system: ActorSystem, call: creation.Create) -> results.Created
     return created
 
 
-# These need the workspace as well as the supervisor's decision.
-_WITH_GIT: dict[object, Callable[[ActorSystem, Any], Any]] = {
+async def _inbox(system: ActorSystem, call: rules.Inbox) -> results.Inbox:
+    with system.watching(call.caller) as changed:
+        page = await system.ask(call)
+        deadline = system.runtime.loop.time() + call.wait_seconds
+        while call.wait_seconds and not page.messages:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    await changed.wait()
+            except TimeoutError:
+                break
+            changed.clear()
+            me = await system.look(lookup.caller, call.caller)
+            if me.terminal and me.phase != "terminal_working":
+                break  # Its turn was cancelled, so no model would see what is fetched now.
+            page = await system.ask(call)
+    return page
+
+
+# These need the workspace, or time, as well as the supervisor's decision.
+_SLOW: dict[object, Callable[[ActorSystem, Any], Any]] = {
     rules.List: _list,
     creation.Create: _create,
+    rules.Inbox: _inbox,
 }

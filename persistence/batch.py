@@ -34,8 +34,10 @@ _PUT_PENDING = _insert("pending", columns.PENDING, "REPLACE")
 _DROP_PENDING = "DELETE FROM pending WHERE id = ?"
 _PUT_GRANT = _insert("grants", ("reader", "thread"), "REPLACE")
 _DROP_GRANT = "DELETE FROM grants WHERE reader = ? AND thread = ?"
+_PUT_STATE = _insert("states", ("thread", "state"), "REPLACE")
 _PUT_REQUEST = _insert("requests", columns.REQUEST)
 
+_ADOPT = "UPDATE messages SET project_key = ? WHERE thread = ?"
 _PURGE = (
     "DELETE FROM mailbox WHERE number IN (SELECT number FROM messages WHERE thread = ?1)",
     "DELETE FROM messages WHERE thread = ?1",
@@ -43,6 +45,7 @@ _PURGE = (
     "DELETE FROM last_sent WHERE thread = ?1",
     "DELETE FROM grants WHERE ?1 IN (reader, thread)",
     "DELETE FROM requests WHERE sender = ?1",
+    "DELETE FROM states WHERE thread = ?1",
     "DELETE FROM threads WHERE id = ?1",
 )
 
@@ -61,7 +64,8 @@ def _message_row(it: Message, project: str) -> Row:
 
 
 def _delivery_row(it: Message) -> Row:
-    return it.number, it.state, +it.notify, it.hops, it.tries, +it.repeat, it.route
+    turn = it.state, +it.notify, it.hops, it.tries, +it.repeat, it.route, it.copies, it.reply
+    return it.number, *turn, +it.warned, it.position, it.offset, it.about, it.outcome
 
 
 class Batch:
@@ -70,6 +74,7 @@ class Batch:
         self._quiet_parts = quiet_parts
         # For each statement, its last row for each record. No record is under two statements.
         self._rows: defaultdict[str, dict[object, Row]] = defaultdict(dict)
+        self._adopted: list[Row] = []
         self._purged: list[Row] = []
 
     def __bool__(self) -> bool:
@@ -94,13 +99,13 @@ class Batch:
                 to, sender = message.thread, message.sender
                 rows[_PUT_LAST_SENT][to, sender] = to, sender, message.number
         for message, _ in change.moved:
-            if message.is_open:
+            if message.is_open or message.state == "denied":
                 rows[_PUT_DELIVERY][message.number] = _delivery_row(message)
             else:
                 self._write(_DROP_DELIVERY, message.number, (message.number,), _PUT_DELIVERY)
         for entry in change.entries:
             rows[_PUT_ENTRY][entry.thread, entry.id] = _entry_row(entry)
-        for pending in change.opened:
+        for pending in (*change.opened, *change.revised):
             self._write(_PUT_PENDING, pending.id, _pending_row(pending), _DROP_PENDING)
         for pending in change.closed:
             self._write(_DROP_PENDING, pending.id, (pending.id,), _PUT_PENDING)
@@ -109,6 +114,10 @@ class Batch:
             self._write(statement, (reader, read), (reader, read), other)
         for request in change.requests:
             rows[_PUT_REQUEST][request.sender, request.id] = _request_row(request)
+        for thread in change.states:
+            rows[_PUT_STATE][thread.id] = thread.id, thread.state
+        for thread in change.adopted:
+            self._adopted.append((columns.project_key(thread.project), thread.id))
         for purged in change.purged:
             self._quiet_parts.pop(purged, None)
             self._purged.append((purged,))
@@ -119,6 +128,8 @@ class Batch:
             for statement, rows in self._rows.items():
                 if rows:
                     connection.executemany(statement, rows.values())
+            if self._adopted:
+                connection.executemany(_ADOPT, self._adopted)
             for statement in _PURGE if self._purged else ():
                 connection.executemany(statement, self._purged)
 

@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any, TypeVar
 
 from threadpost.domain.history import DoneMail, EarlierRequest, LastSent, Query, TranscriptParts
+from threadpost.domain.ids import CONTINUES, OPERATOR
 from threadpost.domain.mailbox import Message, MessageState
 from threadpost.domain.records import Pending, Request, Thread
 from threadpost.domain.state import State
@@ -22,7 +23,7 @@ _IN_PROJECT = (
 _THREADS = f"SELECT {listed(columns.THREAD)} FROM threads ORDER BY rank"
 _OPEN_MAIL = (
     f"SELECT {listed(columns.MESSAGE + columns.DELIVERY)}"
-    " FROM mailbox CROSS JOIN messages USING (number)"
+    " FROM mailbox CROSS JOIN messages USING (number) WHERE state != 'denied'"
 )
 _PENDING = f"SELECT {listed(columns.PENDING)} FROM pending ORDER BY rowid"
 _REQUEST = f"SELECT {listed(columns.REQUEST)} FROM requests WHERE sender = ? AND id = ?"
@@ -33,7 +34,12 @@ PAGE_CHARS = 1_000_000
 def load_state(connection: sqlite3.Connection) -> State:
     state, rows = State(), connection.execute
     for row in rows(_THREADS):
-        state.file(Thread(*row))
+        state.file(thread := Thread(*row))
+        if thread.wait_until:
+            state.set_wait(thread.id, thread.wait_for.split())
+            thread.mailbox.mute(state.waits[thread.id])
+    for thread_id, kept in rows("SELECT thread, state FROM states"):
+        state.threads[thread_id].state = kept
     for project_id, unattended in rows("SELECT id, unattended FROM projects"):
         state.project(project_id).unattended = unattended
     for row in rows(_OPEN_MAIL):
@@ -41,8 +47,8 @@ def load_state(connection: sqlite3.Connection) -> State:
         state.threads[message.thread].mailbox.add(message)
     for row in rows(_PENDING):
         state.add_pending(Pending(*row))
-    for reader, thread in rows("SELECT reader, thread FROM grants"):
-        state.grants.setdefault(reader, set()).add(thread)
+    for reader, read in rows("SELECT reader, thread FROM grants"):
+        state.grants.setdefault(reader, set()).add(read)
     (state.last_number,) = rows("SELECT coalesce(max(number), 0) FROM messages").fetchone()
     return state
 
@@ -105,6 +111,23 @@ def open_mail(
         " WHERE state = ? AND thread = ? ORDER BY number LIMIT ?"
     )
     return _page(connection, query, state, thread, limit)
+
+
+def last_answer(connection: sqlite3.Connection, thread: str) -> str | None:
+    """What its agent said last, unless the operator has written to it since."""
+    asked = "SELECT sequence FROM messages WHERE thread = ? AND sender = ? ORDER BY sequence DESC"
+    (since,) = connection.execute(f"{asked} LIMIT 1", (thread, OPERATOR)).fetchone() or (0,)
+    said = (
+        "SELECT id, text FROM entries WHERE thread = ? AND sequence >= ? AND role = 'agent'"
+        " ORDER BY sequence DESC, number DESC"
+    )
+    parts: list[str] = []
+    with closing(connection.execute(said, (thread, since))) as rows:
+        for entry, text in rows:
+            parts.append(text)
+            if not entry.endswith(CONTINUES):
+                break
+    return "".join(reversed(parts)) or None
 
 
 def empty_the_log(connection: sqlite3.Connection) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 APPLICATION_ID = int.from_bytes(b"TPST")
 
 # `messages` and `entries` are history, and are only appended to (an entry's text may grow).
-# `mailbox` has a row for each message that is still open, so start-up never reads history.
+# `mailbox` has a row for each message that is open or denied, so start-up never reads history.
 _TABLES = """
 CREATE TABLE projects (id TEXT PRIMARY KEY, unattended INTEGER NOT NULL) WITHOUT ROWID;
 
@@ -106,7 +106,6 @@ CREATE TABLE requests (
 ) WITHOUT ROWID;
 """
 
-# One phase takes the place of five flags.
 _FORMAT_2 = """
 ALTER TABLE threads RENAME TO old_threads;
 CREATE TABLE threads (
@@ -141,7 +140,17 @@ CREATE TABLE threads (
     terminal_process TEXT,
     subfolder TEXT,
     unwakeable TEXT,
-    last_report INTEGER NOT NULL
+    last_report INTEGER NOT NULL,
+    terminal_mode TEXT,
+    retry_at REAL,
+    retiring INTEGER NOT NULL,
+    remark TEXT,
+    has_task INTEGER NOT NULL,
+    wait_for TEXT NOT NULL,
+    wait_until REAL,
+    tokens INTEGER NOT NULL,
+    cost REAL,
+    context_percent REAL
 ) WITHOUT ROWID;
 INSERT INTO threads SELECT
     id, project, title, provider, model, permissions, workspace, workspace_kind, base_commit,
@@ -154,11 +163,27 @@ INSERT INTO threads SELECT
         ELSE phase
     END,
     can_steer, lacks_tools, blocked, blocked_at_start, setbacks, hops, worked, terminal,
-    terminal_process, subfolder, deaf, heard
+    terminal_process, subfolder, deaf, heard, NULL, NULL, 0, NULL, 0, '', NULL, 0, NULL, NULL
 FROM old_threads;
 DROP TABLE old_threads;
 
+CREATE TABLE states (thread TEXT PRIMARY KEY, state TEXT NOT NULL);
+
 ALTER TABLE pending RENAME COLUMN question TO request;
+ALTER TABLE pending ADD COLUMN offers TEXT NOT NULL DEFAULT '[]';
+UPDATE pending SET offers = '["Allow", null]' WHERE kind = 'permission';
+
+ALTER TABLE mailbox ADD COLUMN copies INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mailbox ADD COLUMN reply TEXT NOT NULL DEFAULT 'none';
+ALTER TABLE mailbox ADD COLUMN warned INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mailbox ADD COLUMN position INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mailbox ADD COLUMN offset INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mailbox ADD COLUMN about TEXT NOT NULL DEFAULT '';
+ALTER TABLE mailbox ADD COLUMN outcome TEXT NOT NULL DEFAULT '';
+UPDATE mailbox SET position = (SELECT sequence FROM messages WHERE number = mailbox.number);
+
+-- Format 1 called denied mail failed. Only mail that really failed has used up its three tries.
+UPDATE mailbox SET state = 'denied', notify = 0 WHERE state = 'failed' AND tries < 3;
 """
 
 # Step N takes a journal from format N to N + 1. A step that has been released never changes: add

@@ -60,10 +60,10 @@ class Terminals:
             raise Refused("invalid", "The hub cannot see that process. Run both on one machine.")
         opening = rules.Open(agent, title, process)
         if thread is None:
-            place, folder = await system.workspaces.locate(folder), os.path.realpath(folder)
-            thread = await system.ask(creation.NewTerminal(place, folder, opening))
+            place, folder = await system.locate(folder), os.path.realpath(folder)
+            thread = await system.ask(creation.NewTerminal(lambda _: place, folder, opening))
         else:
-            project = (await system.workspaces.locate(folder)).project
+            project = (await system.locate(folder)).project
             found = await system.look(lookup.named, lookup.Name(thread, project, "active"))
             thread = found.id
             await close_if_exited(system, thread)

@@ -10,7 +10,7 @@ from threadpost.domain.config import Config
 from threadpost.domain.decision import Change
 from threadpost.domain.ids import HUB
 from threadpost.domain.refusals import Refused
-from threadpost.domain.thread.progress import TRIES
+from threadpost.domain.thread.turns import TRIES
 from threadpost.domain.views import Json
 from threadpost.domain.world import World
 from threadpost.hub.core import Core

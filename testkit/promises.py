@@ -13,7 +13,7 @@ from itertools import count
 
 from threadpost.domain.config import Limits
 from threadpost.domain.decision import Change
-from threadpost.domain.effects import Answer, CancelTurn
+from threadpost.domain.effects import Answer, CancelTurn, RunTurn, SetTimer
 from threadpost.domain.envelope import Letter
 from threadpost.domain.ids import HUB, NOT_THREADS, OPERATOR
 from threadpost.domain.mailbox import Message, MessageState
@@ -36,12 +36,18 @@ ONE_TURN = "a send cancels no work, and a thread has one turn at a time"
 CONSENT = "only the operator consents"
 LIMITS = "runaways stop, visibly"
 ONCE = "a requestId acts once"
+DENIED = "denied mail is never delivered"
+ALONE = "mail fails only by its own fault"
+WAITS = "a wait ends exactly once"
+SHOWN = "what is stuck waits for the operator"
 
 _UNDELIVERED = frozenset({"queued", "held"})
 _MESSAGE_ID = re.compile(r"msg_[a-z0-9]+")
+_TOLD_ONCE = re.compile(r"`\) (ended its turn|has fetched|is blocked)")
 _CUT_LIST = re.compile(r"`(thread_[a-z0-9]+)`.* and \d+ more")
 
 _LAST_STORED = "SELECT coalesce(max(number), 0) FROM messages"
+_DENIED = "SELECT id FROM mailbox CROSS JOIN messages USING (number) WHERE state = 'denied'"
 _STATE = "SELECT state FROM mailbox WHERE number = ?"
 _OPEN = (
     "SELECT id FROM mailbox CROSS JOIN messages USING (number)"
@@ -59,10 +65,13 @@ class _Mail:
     accepted_tick: int
     state: MessageState = "done"
     delivered_tick: int = 0
-    handled: bool = False  # A turn that had it ended, or was cancelled by the operator.
+    first_turn_tick: int = 0
+    seen: bool = False  # An agent has got it since it was last queued.
+    handled: bool = False  # That turn has ended, or the operator has cancelled it.
+    shared_turn: bool = False
     may_be_late: bool = False
     wants_notice: bool = False
-    notices: int = 0
+    notices: tuple[str, ...] = ()
 
 
 class Promises:
@@ -91,6 +100,7 @@ class Promises:
         self._cut_lists: set[tuple[str, str]] = set()
         self._grants: set[tuple[str, str]] = set()
         self._results: dict[tuple[str, str], Json] = {}
+        self._waiting: set[str] = set()
         self._restores = 0
         self._last_number = 0
         self._last_stored = 0
@@ -98,13 +108,22 @@ class Promises:
     # What the hub says
 
     def committed(self, change: Change) -> None:
+        for effect in change.effects:
+            if type(effect) is SetTimer and effect.name == "wait":
+                self._note_wait(effect)
         for message, state in change.moved:
             if (mail := self._mail.get(message.id)) is None:
                 self._check_limits(message, state)
+                if message.sender == HUB and message.text.startswith("Your wait is over"):
+                    self._wait_ended(message.thread)
                 mail = self._learn(message)
+            self._check_move(mail, state)
             self._note_state(mail, state)
         for effect in change.effects:
-            if type(effect) is CancelTurn:
+            if type(effect) is RunTurn:
+                for letter in effect.letters:
+                    self._mail[letter.id].shared_turn = len(effect.letters) > 1
+            elif type(effect) is CancelTurn:
                 self._cancelled(effect.thread)
             elif type(effect) is Answer and effect.verdict != "deny":
                 self._check_permitted(self._threads[effect.thread])
@@ -131,7 +150,10 @@ class Promises:
         self._last_delivered.clear()
         self._undelivered.clear()
         for mail in self._unfinished.values():
-            mail.state = "done"
+            mail.state, mail.shared_turn = "done", False
+        for (denied,) in self._journal.execute(_DENIED):
+            self._mail[denied].state = "denied"
+        self._waiting = {thread.id for thread in state.threads.values() if thread.wait_until}
         for thread in state.threads.values():
             for message in thread.mailbox.open.values():
                 self._note_state(self._mail[message.id], message.state)
@@ -152,7 +174,7 @@ class Promises:
         if message.sender == HUB:
             for about in _MESSAGE_ID.findall(message.text):
                 if about in self._mail and self._mail[about].message.sender == message.thread:
-                    self._mail[about].notices += 1
+                    self._mail[about].notices += (message.text,)
             if cut := _CUT_LIST.search(message.text):
                 self._cut_lists.add((message.thread, cut[1]))
         elif message.sender != OPERATOR:
@@ -174,25 +196,55 @@ class Promises:
             self._undelivered[mail.message.thread] += step
         if state == "failed":
             mail.may_be_late = True
+        elif state in _UNDELIVERED:
+            mail.seen = mail.handled = False
+        elif state == "delivered" and not mail.first_turn_tick:
+            mail.first_turn_tick = next(self._ticks)
         mail.state = state
+
+    def _check_move(self, mail: _Mail, state: MessageState) -> None:
+        if mail.state == "denied" != state:
+            self._broken(DENIED, f"{self._about(mail.message)} was denied, and is {state}.")
+        elif state == "denied" and not self.operator_acts:
+            self._broken(CONSENT, f"{self._about(mail.message)} was denied.")
+        elif state == "failed" and mail.shared_turn:
+            self._broken(ALONE, f"{self._about(mail.message)} failed in a turn that it shared.")
+
+    def _note_wait(self, timer: SetTimer) -> None:
+        if timer.seconds is not None:
+            self._waiting.add(timer.thread)
+        elif self._threads[timer.thread].life == "archived":
+            self._waiting.discard(timer.thread)
+
+    def _wait_ended(self, thread: str) -> None:
+        if thread not in self._waiting:
+            self._broken(WAITS, f"{self._name(thread)} was woken for a wait that had ended.")
+        self._waiting.discard(thread)
 
     def _check_limits(self, message: Message, state: MessageState) -> None:
         to, limits = self._threads[message.thread], self._limits
-        if message.sender not in NOT_THREADS and self._undelivered[to.id] >= limits.mailbox:
+        is_full = message.sender not in NOT_THREADS and self._undelivered[to.id] >= limits.mailbox
+        if is_full and not (message.wake and self._sleeps(to.id)):
             self._broken(LIMITS, f"{self._about(message)} was accepted past limits.mailbox.")
         if message.sequence == 1 and message.sender == to.created_by and not self.operator_acts:
             self._check_working(to)
         wakes = message.wake and state == "queued" and to.life == "active" and not to.pulls
         if wakes and not self.operator_acts:
             self._unattended[to.project] += 1
-            if self._unattended[to.project] > limits.unattended_messages:
+            if 0 < limits.unattended_messages < self._unattended[to.project]:
                 self._broken(LIMITS, f"{self._about(message)} passed limits.unattended_messages.")
+
+    def _sleeps(self, thread: str) -> bool:
+        return not any(self._wakes(it) for it in self._by_thread[thread] if it.state == "queued")
+
+    def _wakes(self, mail: _Mail) -> bool:
+        return mail.message.wake and mail.message.thread not in self._waiting
 
     def _check_working(self, created: Thread) -> None:
         with_work = {
             self._threads[mail.message.thread]
             for mail in self._unfinished.values()
-            if mail.state == "delivered" or (mail.state == "queued" and mail.message.wake)
+            if mail.state == "delivered" or (mail.state == "queued" and self._wakes(mail))
         }
         busy = sum(
             it.project == created.project and it.life in ("active", "proposed") and not it.pulls
@@ -220,7 +272,7 @@ class Promises:
                     self._broken(ONCE, f"{self._name(caller)} got two results for “{request_id}”.")
                 return
             self._results[caller, request_id] = result
-        if tool == "thread_send":
+        if tool == "thread_send" and result["threadId"] != OPERATOR:
             self._check_sent(caller, given, self._mail.get(result["messageId"]))
         elif tool == "thread_create":
             self._check_sent(caller, given, next(iter(self._by_thread[result["threadId"]]), None))
@@ -244,7 +296,7 @@ class Promises:
         elif mail.message.sender != caller or mail.message.text != given["message"]:
             self._broken(SENDER, f"{self._name(caller)} sent {self._about(mail.message)}.")
         else:
-            mail.wants_notice = given["notify"]
+            mail.wants_notice = given["notify"] is not False
 
     def _check_created(self, caller: str) -> None:
         (created,) = self._journal.execute(_CREATED, (self._threads[caller].project,)).fetchone()
@@ -294,7 +346,7 @@ class Promises:
             self._broken(SENDER, f"{self._about(mail.message)} came as from {self._name(sender)}.")
         if mail.delivered_tick and not redelivered:
             self._broken(REPEATS, f"{self._about(mail.message)} came again, unmarked.")
-        mail.delivered_tick = next(self._ticks)
+        mail.delivered_tick, mail.seen = next(self._ticks), True
 
     def _check_order(self, mail: _Mail, same_turn: list[_Mail]) -> None:
         thread, sequence = mail.message.thread, mail.message.sequence
@@ -315,6 +367,8 @@ class Promises:
         for thread in state.threads.values():
             if not (thread.pulls or thread.id in self._in_turn):
                 self._check_at_rest(thread, no_slot)
+        for waiter in self._waiting:
+            self._broken(WAITS, f"the wait of {self._name(waiter)} has not ended.")
         for mail in list(self._unfinished.values()):
             self._check_outcome(mail, state)
 
@@ -326,8 +380,11 @@ class Promises:
         if thread.mailbox.waking and not (no_slot and thread.phase == "off"):
             waiting = next(it for it in thread.mailbox.view("queued") if it.wake)
             self._broken(WAKES, f"{self._about(waiting)} is queued, and nothing will start it.")
-        if thread.mailbox.count("held") and not thread.pending:
-            self._broken(LIMITS, f"mail to {thread.name} is held, and the operator is not asked.")
+        stuck = {kind: thread.mailbox.count(kind) for kind in ("held", "failed")}
+        shown = {pending.kind for pending in thread.pending.values()}
+        for kind, is_stuck in (*stuck.items(), ("blocked", thread.blocked and thread.mailbox.waking)):
+            if is_stuck and kind not in shown:
+                self._broken(SHOWN, f"{thread.name} has {kind} mail, and no item says so.")
 
     def _check_outcome(self, mail: _Mail, state: State) -> None:
         message = mail.message
@@ -335,9 +392,9 @@ class Promises:
         stored = to.mailbox.open.get(message.sequence)
         if stored is None:
             del self._unfinished[message.id]
-            if not mail.handled and not to.pulls:
+            if mail.state != "denied" and not (mail.seen and mail.handled):
                 self._broken(NOT_LOST, f"{self._about(message)} is gone, and no turn finished it.")
-        if stored or mail.wants_notice or mail.notices:
+        if stored or mail.state == "denied" or mail.wants_notice or mail.notices:
             self._check_notices(mail, stored, state)
 
     def _check_notices(self, mail: _Mail, stored: Message | None, state: State) -> None:
@@ -346,20 +403,22 @@ class Promises:
         if message.sender not in state.threads or to.life in ("proposed", "declined"):
             return
         told = mail.notices or (message.sender, to.id) in self._cut_lists
-        if stored and stored.state == "failed" and not told:
-            self._broken(NOTICES, f"{self._about(message)} failed, and its sender was not told.")
+        is_left = to.life == "archived" and stored and message.wake and message.sender != HUB
+        if (mail.state in ("failed", "denied") or is_left) and not told:
+            self._broken(NOTICES, f"{self._about(message)} is not handled, and no notice came.")
         due = stored is None or to.life == "archived" or (to.pulls and stored.state == "delivered")
         if mail.wants_notice and due and not (told or self._was_answered(mail)):
             self._broken(NOTICES, f"no notice came for {self._about(message)}.")
-        if not mail.may_be_late and mail.notices > 1:
-            self._broken(NOTICES, f"{mail.notices} notices came for {self._about(message)}.")
+        kinds = [found[1] for found in map(_TOLD_ONCE.search, mail.notices) if found]
+        if len(set(kinds)) < len(kinds):
+            self._broken(NOTICES, f"the same notice came twice for {self._about(message)}.")
 
     def _was_answered(self, mail: _Mail) -> bool:
         """Whether waking mail from the recipient can have stood in for the notice."""
         return any(
             other.message.wake
             and other.message.sender == mail.message.thread
-            and not (other.handled and 0 < other.delivered_tick < mail.accepted_tick)
+            and 0 < mail.first_turn_tick < other.accepted_tick
             for other in self._by_thread[mail.message.sender]
         )
 

@@ -72,10 +72,10 @@ class Folders:
     async def make(self, place: Place) -> None:
         """There is nothing to make."""
 
-    async def prepare(self, place: Place, provider: str, progress: object) -> None:
+    async def prepare(self, place: Place, *_: object) -> None:
         """Nor anything to set up."""
 
-    def is_intact(self, place: Place) -> bool:
+    def is_intact(self, place: Place, thread: str) -> bool:
         return True
 
     async def branch(self, workspace: str) -> str | None:

@@ -123,7 +123,7 @@ def test_a_thread_that_spawns_without_end_is_stopped_by_the_caps(unstarted):
 def test_in_manual_mode_a_thread_exists_only_once_the_operator_approves(unstarted):
     hub = unstarted.configure('create = "manual"\n[limits]\nworking = 2').start()
     me = hub.external("Lead")
-    wanted, unwanted = (me.call("thread_create", message=f"task {n}") for n in (1, 2))
+    wanted, unwanted = (me.call("thread_create", message=f"task {n}", notify=False) for n in (1, 2))
     assert wanted["mode"] == "proposed"
     assert me.attempt("thread_create", message="one too many") == "capacity"
     with pytest.raises(Refused, match=r"missing: .* proposed"):

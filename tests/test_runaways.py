@@ -33,7 +33,7 @@ def test_two_agents_that_thank_each_other_are_held_after_chatter_hops(unstarted)
     until(lambda: sorted(between_agents(hub, *pair)) == ["done"] * 41 + ["held"])
     hub.call("deny", id=again["id"])
     (sender,) = set(pair) - {again["threadId"]}
-    assert hub.states(again["threadId"])[-1] == "failed"
+    assert hub.states(again["threadId"])[-1] == "denied"
     assert hub.mail(sender)[-1]["from"] == "hub"
 
 

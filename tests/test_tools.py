@@ -40,7 +40,7 @@ def test_the_sdks_own_client_lists_and_calls_the_tools(hub, mode):
             return client.instructions, (await client.list_tools()).tools, sent
 
     instructions, tools, sent = asyncio.run(converse())
-    assert len(tools) == 6
+    assert len(tools) == 7
     assert all(tool.name in instructions for tool in tools)
     assert sent.structured_content == json.loads(sent.content[0].text)
     assert other.inbox()[0]["messageId"] == sent.structured_content["messageId"]
@@ -123,7 +123,7 @@ def test_each_refusal_of_a_send_names_its_reason_and_changes_nothing(hub, tmp_pa
     cases = [
         ("self", {"threadId": me.id, "message": ""}),
         ("missing", {"threadId": "thread_nope", "message": ""}),
-        ("missing", {"threadId": "operator", "message": "x"}),
+        ("missing", {"threadId": "hub", "message": "x"}),
         ("other_project", {"threadId": stranger.id, "message": ""}),
         ("other_project", {"threadId": archived_stranger.id, "message": "x"}),
         ("archived", {"threadId": gone.id, "message": ""}),

@@ -6,12 +6,12 @@ from threadpost.domain import requests, views
 from threadpost.domain.decision import Decision
 from threadpost.domain.ids import THREAD_ID_CHARS
 from threadpost.domain.messages import Call, supervisor_rule
-from threadpost.domain.records import EXTERNAL, Life, Permissions, Place, PlaceFor, Thread
+from threadpost.domain.records import EXTERNAL, Life, Permissions, PlaceFor, Thread, width
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Created
 from threadpost.domain.supervisor import lookup, tools
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, check_message, first_line, one_line
-from threadpost.domain.thread import commands, mail, terminals
+from threadpost.domain.thread import commands, mail, notices, terminals
 
 
 def _add(
@@ -54,10 +54,13 @@ class New(Call[str]):
     provider: str | None
     model: str | None
     permissions: Permissions | None
+    request: requests.Key | None
 
 
 @supervisor_rule
 def new(d: Decision, it: New) -> str:
+    if earlier := requests.first_result(d, it.request, Created):
+        return earlier.thread_id
     provider = it.provider or d.setting.catalog.default()
     if provider != EXTERNAL:
         d.setting.catalog.check(provider, it.model, it.place_for("").project)
@@ -66,20 +69,21 @@ def new(d: Decision, it: New) -> str:
     thread = _add(d, it.place_for, it.title, provider, it.model, it.permissions)
     if it.message is not None:
         d.tell(thread.id, commands.Speak(it.message))
+    requests.remember(d, it.request, Created(thread_id=thread.id, title="", mode="started"))
     return thread.id
 
 
 @dataclass(slots=True)
 class NewTerminal(Call[str]):
-    place: Place
-    folder: str
+    place_for: PlaceFor
+    folder: str | None  # Where its agent works, if not in its workspace.
     terminal: terminals.Open
 
 
 @supervisor_rule
 def new_terminal(d: Decision, it: NewTerminal) -> str:
-    thread = _add(d, lambda _: it.place, None, it.terminal.agent, None, None)
-    it.terminal.own_folder = it.folder
+    thread = _add(d, it.place_for, None, it.terminal.agent, None, None)
+    it.terminal.own_folder = it.folder or thread.workspace
     d.tell(thread.id, it.terminal)
     return thread.id
 
@@ -112,7 +116,7 @@ def create(d: Decision, it: Create) -> Created:
     lookup.caller(d.state, me.id)  # Only now, because `invalid` comes before `archived`.
     if config.create == "disabled":
         raise Refused(
-            "disabled", "The operator has turned creation off. Use the threads in thread_list."
+            "disabled", "The user has turned creation off. Use the threads in thread_list."
         )
     check_message(it.message, d.limits.message_chars)
     _check_caps(d, me.project)
@@ -124,12 +128,12 @@ def create(d: Decision, it: Create) -> Created:
         one_line(title or "") or first_line(it.message),
         provider,
         it.model or (me.model if provider == me.provider else None),
-        None if me.pulls else me.permissions,
+        _inherited(d, me),
         created_by=me.id,
         life="proposed" if proposed else "active",
     )
     tools.pass_on(d, thread, mail.Deliver(me.id, it.message, notify=it.notify, hops=me.hops))
-    d.tell(me.id, mail.Sent())
+    d.tell(me.id, notices.Sent(thread.id, wake=True))
     if proposed:
         summary = f"“{me.name}” proposes the {provider} thread “{thread.name}”."
         d.tell(thread.id, commands.Propose(summary, it.message))
@@ -139,12 +143,23 @@ def create(d: Decision, it: Create) -> Created:
     return requests.remember(d, request, result)
 
 
+def _inherited(d: Decision, me: Thread) -> Permissions:
+    """A thread cannot widen its reach by creating another."""
+    if not me.pulls:
+        return me.permissions
+    mode = (me.terminal_mode or "ask") if me.terminal else me.permissions
+    return min(d.setting.config.default_permissions, me.permissions, mode, key=width)
+
+
 def _provider(d: Decision, me: Thread, it: Create) -> str:
     if it.provider == EXTERNAL:
-        raise Refused("invalid", "Only the operator makes external threads. Leave `provider` out.")
+        raise Refused("invalid", "Only the user makes external threads. Leave `provider` out.")
     catalog = d.setting.catalog
     provider = it.provider or (catalog.default() if me.provider == EXTERNAL else me.provider)
     catalog.check(provider, it.model, me.project)
+    if catalog.is_boxed(me.provider) and not catalog.is_boxed(provider):
+        boxed = ", ".join(filter(catalog.is_boxed, catalog.installed()))
+        raise Refused("invalid", f"You run behind a launcher, and so must your threads: {boxed}.")
     return provider
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from threadpost.domain.ids import normal_id
-from threadpost.domain.records import Thread
+from threadpost.domain.records import Pending, Thread
 from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
 from threadpost.domain.text import TITLE_CHARS, one_line
 
 _IDS_SHOWN = 10
+_PREFIX_CHARS = 3
 
 Life = Literal["active", "any", "archived"]  # "archived" is only a preference among titles.
 
@@ -25,7 +26,7 @@ class Name(NamedTuple):
 def caller(state: State, thread_id: str) -> Thread:
     thread = state.threads.get(thread_id)
     if thread is None or thread.life != "active":
-        raise Refused("archived", "This thread is archived. Only the operator can restore it.")
+        raise Refused("archived", "This thread is archived. Only the user can restore it.")
     return thread
 
 
@@ -45,7 +46,7 @@ def sibling(state: State, me: Thread, typed: str) -> Thread:
         )
     if thread.life == "archived":
         raise Refused(
-            "archived", f"{thread.id} is archived. Ask the operator to restore it, or use another."
+            "archived", f"{thread.id} is archived. Ask the user to restore it, or use another."
         )
     return thread
 
@@ -78,11 +79,37 @@ def _named(state: State, name: Name) -> Thread:
                     f"{len(found)} threads are titled “{found[0].name}”."
                     f" Name one by its id: {_ids(found)}.",
                 )
+    # Without its first word, the start of an id could be a mistyped title of another project.
+    anywhere = normal_id(name.text).startswith("thread_")
+    near = (t.id for t in state.threads.values() if anywhere or t.project == name.project)
+    if started := _starting_with("thread_", name.text, near):
+        return _named(state, Name(started))
     raise Refused(
         "missing",
         f"No thread in this project has the id or title “{one_line(name.text)}”."
         " See `threadpost list`.",
     )
+
+
+def item(state: State, typed: str) -> Pending:
+    exact = state.pending.get(normal_id(typed))
+    if found := exact or state.pending.get(_starting_with("ask_", typed, state.pending) or ""):
+        return found
+    detail = f"Nothing waits under the id “{one_line(typed)}”. See `threadpost pending`."
+    raise Refused("missing", detail)
+
+
+def _starting_with(kind: str, typed: str, ids: Iterable[str]) -> str | None:
+    start = kind + normal_id(typed).removeprefix(kind)
+    found = (
+        [it for it in ids if it.startswith(start)]
+        if len(start) >= len(kind) + _PREFIX_CHARS
+        else []
+    )
+    if len(found) > 1:
+        shown = ", ".join(found[:_IDS_SHOWN])
+        raise Refused("invalid", f"{len(found)} ids start with {start}. Name one: {shown}.")
+    return found[0] if found else None
 
 
 def _titled(threads: Iterable[Thread], typed: str) -> list[Thread]:
@@ -105,5 +132,5 @@ def _not_an_id(state: State, me: Thread, typed: str) -> str:
 
 def _not_approved(thread: Thread) -> str:
     if thread.life == "declined":
-        return f"The operator declined the proposal of {thread.id}, so it was never started."
-    return f"{thread.id} is only proposed. It exists once the operator approves it."
+        return f"The user declined the proposal of {thread.id}, so it was never started."
+    return f"{thread.id} is only proposed. It exists once it is approved."

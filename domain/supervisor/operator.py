@@ -1,11 +1,10 @@
 """The operator's commands: those that the supervisor decides, and the way of the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from threadpost.domain import results, views
 from threadpost.domain.decision import Decision
-from threadpost.domain.ids import normal_id
 from threadpost.domain.messages import Attended, Call, supervisor_rule
 from threadpost.domain.phases import AT_REST
 from threadpost.domain.records import Thread
@@ -13,8 +12,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
 from threadpost.domain.supervisor import lookup
 from threadpost.domain.supervisor.lookup import Name
-from threadpost.domain.text import one_line
-from threadpost.domain.thread import commands
+from threadpost.domain.thread import commands, consent
 
 T = TypeVar("T")
 
@@ -52,20 +50,15 @@ def to_all(d: Decision, it: ToAll) -> list[str]:
 
 
 @supervisor_rule
-def to_owner_of_pending(d: Decision, it: commands.Decide) -> None:
-    pending = d.state.pending.get(normal_id(it.pending))
-    if pending is None:
-        raise Refused(
-            "missing",
-            f"Nothing waits under the id “{one_line(it.pending)}”. See `threadpost pending`.",
-        )
-    it.pending = pending.id
-    d.tell(pending.thread, it)
+def to_owner_of_pending(d: Decision, it: consent.Decide) -> None:
+    pending = lookup.item(d.state, it.pending)
+    d.tell(pending.thread, replace(it, pending=pending.id))
 
 
 @supervisor_rule
 def attended(d: Decision, it: Attended) -> None:
-    thread = d.state.threads[it.thread]
+    if (thread := d.state.threads.get(it.thread)) is None:
+        return
     d.count_unattended(d.state.projects[thread.project], 0)
     for mentioned in d.state.mentioned(thread, it.text):
         d.grant(thread.id, mentioned, True)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from threadpost.domain.decision import Decision
+from threadpost.domain.mailbox import Mailbox
 from threadpost.domain.messages import Call, supervisor_rule
+from threadpost.domain.supervisor import waits
 from threadpost.domain.thread import progress
 
 RESTARTS = 5
@@ -22,8 +24,14 @@ def take_up(d: Decision, it: TakeUp) -> None:
     for thread in d.state.threads.values():
         if thread.has_agent and d.setting.catalog.runs_process(thread.provider):
             d.state.slots[thread.id] = thread
-        if thread.phase != "off" or thread.mailbox.waking:
+        if thread.wait_until and it.hub_started:
+            waits.set_timer(d, thread.id, thread.wait_until, max(thread.wait_until - d.now, 0))
+        if thread.phase != "off" or thread.blocked or _has_work(thread.mailbox):
             d.tell(thread.id, progress.Recover(it.hub_started))
+
+
+def _has_work(mailbox: Mailbox) -> bool:
+    return bool(mailbox.waking or mailbox.count("failed"))
 
 
 @dataclass(slots=True)

@@ -2,31 +2,48 @@
 
 from dataclasses import dataclass
 
-from threadpost.domain import results, views
+from threadpost.domain import requests, results
 from threadpost.domain.decision import Decision
-from threadpost.domain.effects import Answer, Verdict
 from threadpost.domain.ids import OPERATOR
-from threadpost.domain.messages import Attended, Call, thread_rule
-from threadpost.domain.records import EXTERNAL, Pending, Permissions, Thread
+from threadpost.domain.messages import Attended, Call, Settled, thread_rule
+from threadpost.domain.records import EXTERNAL, Permissions, Place, Thread, width
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, check_message, one_line
-from threadpost.domain.thread import mail, turns
+from threadpost.domain.thread import consent, mail, notices, turns
 
 
 @dataclass(slots=True)
 class Speak(Call[results.Receipt]):
     text: str
+    request_id: str | None = None
 
 
 @thread_rule
 def speak(d: Decision, me: Thread, it: Speak) -> results.Receipt:
+    request = requests.key(OPERATOR, it.request_id, "send", me.id, it.text)
+    if result := requests.first_result(d, request, results.Receipt):
+        return result
     check_message(it.text, OPERATOR_MESSAGE_CHARS)
-    mail.release(d, me, "held")
+    mail.release(d, me)
     d.tell_supervisor(Attended(me.id, it.text))
+    me.has_task = True
     receipt = mail.accept(d, me, mail.Deliver(OPERATOR, it.text))
     if granted := d.state.mentioned(me, it.text):
         receipt.granted = granted
-    return receipt
+    return requests.remember(d, request, receipt)
+
+
+@dataclass(slots=True)
+class TeamFinished:
+    """It, and all that it created, have finished."""
+
+
+@thread_rule
+def team_finished(d: Decision, me: Thread, _: TeamFinished) -> None:
+    if me.has_task:
+        me.has_task = False
+        d.save(me)
+        d.change.finished.append(me)
 
 
 @dataclass(slots=True)
@@ -43,19 +60,25 @@ class Configure(Call[str]):
 def configure(d: Decision, me: Thread, it: Configure) -> str:
     if it.title is not None and not one_line(it.title):
         raise Refused("invalid", "The title is empty. Give it a word or two.")
+    if it.model and me.provider != EXTERNAL and me.provider in d.setting.catalog.installed():
+        d.setting.catalog.check(me.provider, it.model, me.project)
     if it.headless:
         _take_from_terminal(d, me)
     if it.title is not None:
         me.title = one_line(it.title)
     if it.model is not None:
+        me.retiring |= bool(me.model and not it.model)  # A new run sets no model.
         me.model = it.model or None
-        d.shift(me, "rested")
-        if not it.model and me.phase == "ready":
-            turns.stop_agent(d, me)  # ACP cannot unset a model, but a new run sets none.
-    me.permissions = it.permissions or me.permissions
-    if it.permissions == "allow":
-        for pending in [p for p in me.pending.values() if p.kind == "permission"]:
-            _answer_permission(d, me, pending, "once")
+        mail.end_rest(d, me)
+    if it.permissions:
+        # A process goes by the level that it was given, until its turn ends.
+        if width(it.permissions) < width(me.permissions) and me.id in d.state.slots:
+            turns.stop_agent(d, me)
+        me.permissions = it.permissions
+    for pending in list(me.pending.values()) if it.permissions == "allow" else ():
+        if pending.kind == "permission" and consent.options(pending).once:
+            d.close(pending)
+            consent.answer_permission(d, me, pending, "once")
     d.touch(me)
     return me.id
 
@@ -81,60 +104,13 @@ def propose(d: Decision, me: Thread, it: Propose) -> None:
 
 
 @dataclass(slots=True)
-class Decide(Call[results.Pending]):
-    pending: str
-    verdict: Verdict
-
-
-@thread_rule
-def decide(d: Decision, me: Thread, it: Decide) -> results.Pending:
-    pending, approved = me.pending[it.pending], it.verdict != "deny"
-    d.tell_supervisor(Attended(me.id))
-    if pending.kind == "permission":
-        _answer_permission(d, me, pending, it.verdict)
-    elif pending.kind == "proposal":
-        _answer_proposal(d, me, approved)
-    elif approved:
-        mail.release(d, me, "held")
-    else:
-        mail.lift_hold(d, me)
-        mail.fail(d, me, list(me.mailbox.view("held")), "the operator declined it.")
-        if not (me.pulls or me.mailbox.waking):
-            me.blocked = None  # No mail is left to try with, so nothing would ever clear it.
-    answered = views.pending(d.state, pending)
-    answered.approved = approved
-    return answered
-
-
-def _answer_permission(d: Decision, me: Thread, pending: Pending, verdict: Verdict) -> None:
-    d.close(pending)
-    d.then(Answer(me.id, pending.request, verdict))
-    verb = "denied" if verdict == "deny" else "allowed"
-    d.write(me, "hub", f"The operator {verb}: {pending.summary}")
-
-
-def _answer_proposal(d: Decision, me: Thread, approved: bool) -> None:
-    me.life = "active" if approved else "declined"
-    d.close_all(me, "proposal")
-    for message in list(me.mailbox.view("queued")):
-        message.hops = 0
-        d.move(message, "queued" if approved else "failed")
-    news = "approved by the operator, and starts now" if approved else "declined by the operator"
-    mail.tell(d, me, me.created_by or "", f"was {news}.")
-
-
-@dataclass(slots=True)
 class Stop(Call[str]):
     """Cancel its turn, and hold its mail."""
 
 
 @thread_rule
 def stop(d: Decision, me: Thread, _: Stop) -> str:
-    if me.hold != "stop":
-        mail.hold(d, me, "stop")
-    for message in list(me.mailbox.view("queued")):
-        d.move(message, "held")
-    turns.cancel_turn(d, me)
+    turns.stop(d, me)
     return me.id
 
 
@@ -145,7 +121,8 @@ class Release(Call[str]):
 
 @thread_rule
 def release(d: Decision, me: Thread, _: Release) -> str:
-    mail.release(d, me, "held", "failed")
+    mail.release(d, me)
+    mail.try_again(d, me, "failed")
     return me.id
 
 
@@ -159,11 +136,16 @@ def put_away(d: Decision, me: Thread, _: PutAway) -> str:
     if me.life == "archived":
         raise Refused("archived", f"{me.id} is already archived.")
     turns.cancel_turn(d, me)
-    d.close_all(me, "held")
-    me.life = "archived"
-    d.touch(me)
-    unhandled = sorted(me.mailbox.open.values(), key=lambda message: message.sequence)
-    mail.notify(d, me, unhandled, "was archived before it had finished {mail}.", hops=0)
+    for pending in list(me.pending.values()):
+        d.close(pending)
+    me.life, me.has_task = "archived", False
+    mail.set_wait(d, me, mail.SetWait())
+    open_mail = sorted(me.mailbox.open.values(), key=lambda message: message.sequence)
+    unhandled = [m for m in open_mail if m.notify or (m.wake and m.state != "failed")]
+    notices.take_owed(d, unhandled)
+    news = "was archived before it had finished {mail}."
+    notices.tell_senders(d, me, unhandled, "archived", news)
+    d.tell_supervisor(Settled(me.id))
     return me.id
 
 
@@ -177,11 +159,28 @@ def restore(d: Decision, me: Thread, _: Restore) -> str:
     if me.life != "archived":
         raise Refused("invalid", f"{me.id} is not archived. See `threadpost list --archived`.")
     me.life = "active"
-    d.shift(me, "rested")
+    mail.end_rest(d, me)
     d.touch(me)
     if me.hold:
         mail.hold(d, me, me.hold)
     return me.id
+
+
+@dataclass(slots=True)
+class Move:
+    """Its folder belongs to another project by now."""
+
+    place: Place
+
+
+@thread_rule
+def move(d: Decision, me: Thread, it: Move) -> None:
+    folder, place, earlier = me.agent_place.workspace, it.place, d.state.projects[me.project]
+    (earlier.active if me.life == "active" else earlier.inactive).pop(me.id)
+    me.project, me.workspace, me.workspace_kind = place.project, place.workspace, place.kind
+    me.subfolder = None if folder == place.workspace else folder
+    d.touch(me)
+    d.change.adopted.append(me)
 
 
 @dataclass(slots=True)

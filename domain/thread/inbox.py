@@ -1,8 +1,16 @@
-"""`thread_inbox`: mail for a thread that takes it itself."""
+"""`thread_inbox`: mail for a thread that takes it itself.
 
-from collections.abc import Iterator
+What is handed out gets a position, which the reader sees as `sequence` and confirms with `after`.
+Positions only rise. So mail that comes out of its order, and each further part of a long message,
+get a new one, and no `after` can confirm what its caller has not seen.
+"""
+
+import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 
+from threadpost.domain import envelope
 from threadpost.domain.decision import Decision
 from threadpost.domain.history import DoneMail
 from threadpost.domain.mailbox import Message
@@ -10,10 +18,12 @@ from threadpost.domain.messages import thread_rule
 from threadpost.domain.records import Thread
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Fetched, Inbox
-from threadpost.domain.thread import mail, turns
+from threadpost.domain.text import PAGE_BYTES, result_bytes
+from threadpost.domain.thread import notices, turns
 
 PAGE_MESSAGES = 100
-PAGE_CHARS = 60_000  # Claude Code cuts a tool's result at 25,000 tokens.
+_FRAME_BYTES = 200
+_PART_BYTES = PAGE_BYTES - 3000  # The rest is for its envelope and its keys.
 
 
 @dataclass(slots=True)
@@ -23,64 +33,98 @@ class Fetch:
 
 @thread_rule
 def fetch(d: Decision, me: Thread, it: Fetch) -> Inbox:
-    after = it.after
     if not me.pulls:
         raise Refused("invalid", "Your mail comes to you as prompts. End your turn to get it.")
-    if after is not None and after > me.handed_out:
+    if (it.after or 0) > me.handed_out:
         raise Refused(
             "invalid",
-            f"`after` is {after}, but the last sequence that you were given is {me.handed_out}."
+            f"`after` is {it.after}, but the last sequence that you were given is {me.handed_out}."
             " Pass that, or leave `after` out.",
         )
+    again = _handed_out_after(d, me, it.after)
+    for message in [m for m in me.mailbox.view("delivered") if m.position <= (it.after or 0)]:
+        confirm(d, me, message)
 
-    page: list[Message] = []
-    letters = []
-    room, more = PAGE_CHARS, False
-    for message in _open_mail(me) if after is None else _mail_after(d, me, after):
-        letter = message and d.letter(message)
-        room -= len(letter.envelope) if letter else 0
-        if not (message and letter) or (page and (room < 0 or len(page) == PAGE_MESSAGES)):
-            more = True
+    page: list[Fetched] = []
+    fresh: list[Message] = []
+    room, position, more = PAGE_BYTES - _FRAME_BYTES, me.handed_out, False
+    for message in chain(again, me.mailbox.view("queued")):
+        is_fresh = message.state == "queued"
+        at = max(message.sequence, position + 1) if is_fresh else message.position
+        fetched, goes_on = _fetched(d, me, message, at)
+        room -= result_bytes(fetched)
+        if more := bool(page and (room < 0 or len(page) == PAGE_MESSAGES)):
             break
-        page.append(message)
-        letters.append(letter)
-
-    if after is not None:
-        for message in [m for m in me.mailbox.view("delivered") if m.sequence <= after]:
-            d.move(message, "done")
-    if fetched := [message for message in page if message.state == "queued"]:
-        for message in fetched:
-            message.repeat = True  # If it is handed out again, it says so.
-        turns.hand_over(d, fetched, "prompt")
-        me.handed_out = max(me.handed_out, *(message.sequence for message in fetched))
-        d.touch(me)
-        if me.terminal:
-            turns.carry_chain(me, fetched)
-        if me.phase in ("off", "terminal_opened"):  # It has no turns that the hub can see end.
-            mail.notify(d, me, fetched, "has fetched {mail}.", me.hops if me.terminal else 0)
-    messages = [
-        Fetched(message_id=it.id, sequence=it.sequence, sender=it.sender, text=it.envelope)
-        for it in letters
-    ]
-    return Inbox(messages=messages, more=more)
+        page.append(fetched)
+        if is_fresh:
+            position = message.position = at
+            fresh.append(message)
+        if more := goes_on:
+            break
+    if fresh:
+        _hand_out(d, me, fresh)
+    return Inbox(messages=page, more=more)
 
 
-def _open_mail(me: Thread) -> Iterator[Message | None]:
-    yield from me.mailbox.view("delivered")
-    yield from me.mailbox.view("queued")
+def confirm(d: Decision, me: Thread, message: Message) -> None:
+    """The reader has had what was handed out of it, which may be only a part."""
+    end = _part_end(me, message)
+    if end == len(message.text):
+        d.move(message, "done")
+    else:
+        message.offset, message.repeat, message.tries = end, False, message.tries - 1
+        d.move(message, "held" if me.hold == "stop" else "queued")
 
 
-def _mail_after(d: Decision, me: Thread, after: int) -> Iterator[Message | None]:
-    """Yields None in place of done mail that is beyond one read of the journal."""
-    history = None
-    for sequence in range(after + 1, me.handed_out + 1):
-        message = me.mailbox.open.get(sequence)
-        if message is None:
-            if history is None:
-                done = d.recall(DoneMail(me.id, after, PAGE_MESSAGES + 1))
-                history = {it.sequence: replace(it, repeat=True) for it in done}
-            yield history.get(sequence)
-        elif message.state in ("delivered", "done"):
-            yield message
-    # Failed mail that was released is queued behind the reader's position, and must still arrive.
-    yield from me.mailbox.view("queued")
+def _handed_out_after(d: Decision, me: Thread, after: int | None) -> Iterable[Message]:
+    mail = me.mailbox.view("delivered") if after is None else me.mailbox.handed_over()
+    still_open = sorted((m for m in mail if m.position > (after or 0)), key=lambda m: m.position)
+    if after is None or len(still_open) == me.handed_out - after:
+        return still_open
+    done = d.recall(DoneMail(me.id, after, PAGE_MESSAGES + 1))
+    repeats = (replace(it, repeat=True, position=it.sequence) for it in done)
+    return heapq.merge(still_open, repeats, key=lambda message: message.position)
+
+
+def _hand_out(d: Decision, me: Thread, fresh: list[Message]) -> None:
+    for message in fresh:
+        message.repeat = True  # If it is handed out again, it says so.
+    turns.hand_over(d, fresh, "prompt")
+    me.handed_out = fresh[-1].position
+    me.sequence = max(me.sequence, me.handed_out)  # New mail's sequence is its position again.
+    d.touch(me)
+    if me.terminal:
+        turns.carry_chain(me, fresh)
+    if me.phase in ("off", "terminal_opened"):  # It has no turns that the hub can see end.
+        owed = notices.take_owed(d, fresh)
+        notices.tell_senders(d, me, owed, "fetched", "has fetched {mail}.")
+
+
+def _fetched(d: Decision, me: Thread, message: Message, position: int) -> tuple[Fetched, bool]:
+    """And whether it is a part that another follows."""
+    start, end = message.offset, _part_end(me, message)
+    goes_on = end < len(message.text) and message.state != "done"
+    letter = d.letter(
+        me,
+        replace(message, text=message.text[start:end])
+        if start or end < len(message.text)
+        else message,
+    )
+    text = letter.envelope
+    if len(letter.text) < len(message.text):
+        text = envelope.part(text, start, end, len(message.text), position if goes_on else None)
+    fetched = Fetched(message_id=message.id, sequence=position, sender=message.sender, text=text)
+    return fetched.of(letter), goes_on
+
+
+def _part_end(me: Thread, message: Message) -> int:
+    """An agent cuts a tool's result that is too long. A program takes it in one piece."""
+    if not me.terminal:
+        return len(message.text)
+    part = message.text[message.offset : message.offset + _PART_BYTES]
+    while (size := result_bytes(part)) > _PART_BYTES:
+        part = part[: len(part) * _PART_BYTES // size - 1]
+    end = message.offset + len(part)
+    if end < len(message.text) and (line_end := part.rfind("\n", len(part) // 2)) > 0:
+        return message.offset + line_end + 1
+    return end

@@ -1,19 +1,17 @@
-"""Accepting mail, holding it, failing it, and the notices that tell senders so."""
+"""Accepting mail, holding it, putting it back, and giving it up."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 
-from threadpost.domain import envelope, requests, views
+from threadpost.domain import requests, views
 from threadpost.domain.decision import Decision
+from threadpost.domain.effects import SetTimer
 from threadpost.domain.ids import MESSAGE_ID_CHARS, OPERATOR
-from threadpost.domain.mailbox import Message, MessageState
-from threadpost.domain.messages import Attended, Notice, thread_rule
+from threadpost.domain.mailbox import Message, MessageState, Outcome
+from threadpost.domain.messages import Attended, thread_rule
 from threadpost.domain.records import Hold, Thread
 from threadpost.domain.results import Receipt
 from threadpost.domain.text import first_line
-
-_IDS_IN_A_NOTICE = 20
+from threadpost.domain.thread import notices
 
 
 @dataclass(slots=True)
@@ -25,8 +23,10 @@ class Deliver:
     wake: bool = True
     notify: bool = False
     hops: int = 0
-    hold: Hold | None = None
     request: requests.Key | None = None
+    hold: Hold | None = None
+    about: str = ""  # For a notice: the thread that it is about, and what became of it.
+    outcome: Outcome = ""
 
 
 @thread_rule
@@ -38,19 +38,30 @@ def accept(d: Decision, me: Thread, it: Deliver) -> Receipt:
     state: MessageState = "held" if me.hold else "queued"
     place = d.state.last_number + 1, d.new_id("msg", MESSAGE_ID_CHARS), me.id, me.sequence + 1
     message = Message(*place, it.sender, it.text, it.wake, d.now, state, it.notify, it.hops)
+    message.about, message.outcome = it.about, it.outcome
     d.accept(me, message)
+    if it.notify:
+        notices.watch_block(d, me)
+    if it.outcome in ("wait_ended", "timeout"):
+        set_wait(d, me, SetWait())
     return requests.remember(d, it.request, views.receipt(message))
 
 
 @dataclass(slots=True)
-class Sent:
-    """This thread has sent a message, which uses up the work that it had done."""
+class SetWait:
+    """While it stands, mail from these threads, and notices about them, wake nothing."""
+
+    threads: tuple[str, ...] = ()
+    until: float | None = None
 
 
 @thread_rule
-def sent(d: Decision, me: Thread, _: Sent) -> None:
-    me.worked = False
-    d.save(me)
+def set_wait(d: Decision, me: Thread, it: SetWait) -> None:
+    me.wait_for, me.wait_until = " ".join(it.threads), it.until
+    me.mailbox.mute(it.threads)
+    d.touch(me)
+    if it.until is None:
+        d.then(SetTimer(me.id, "wait", None))
 
 
 def hold(d: Decision, me: Thread, why: Hold) -> None:
@@ -59,66 +70,46 @@ def hold(d: Decision, me: Thread, why: Hold) -> None:
     d.open(me, "held", views.HOLD_REASONS[why])
 
 
-def lift_hold(d: Decision, me: Thread) -> None:
+def hold_all(d: Decision, me: Thread, why: Hold) -> None:
+    if me.hold != why:
+        hold(d, me, why)
+    for message in list(me.mailbox.view("queued")):
+        d.move(message, "held")
+
+
+def release(d: Decision, me: Thread) -> None:
+    """The operator lets it go on."""
     me.hold = None
     d.close_all(me, "held")
-    d.save(me)
-
-
-def release(d: Decision, me: Thread, *states: MessageState) -> None:
-    """Lift the hold, and queue the mail in these states with a fresh count of tries and hops."""
-    lift_hold(d, me)
-    for message in [message for state in states for message in me.mailbox.view(state)]:
-        message.tries = message.hops = 0
-        d.move(message, "queued")
-    d.shift(me, "rested")
+    try_again(d, me, "held")
+    end_rest(d, me)
     d.tell_supervisor(Attended(me.id))
+
+
+def try_again(d: Decision, me: Thread, state: MessageState) -> None:
+    """Queue the mail in this state, with a fresh count of tries and hops."""
+    for message in list(me.mailbox.view(state)):
+        message.tries = message.hops = 0
+        d.move(message, "held" if me.hold == "stop" else "queued")
+
+
+def end_rest(d: Decision, me: Thread) -> None:
+    me.setbacks, me.retry_at = 0, None
+    d.shift(me, "rested")
+    d.save(me)
 
 
 def requeue(d: Decision, me: Thread, message: Message, *, seen: bool, charged: bool) -> None:
     """Put delivered mail back. Unless `charged`, that delivery uses up no try."""
     message.repeat = message.repeat or seen
     message.tries -= not charged
+    message.offset = 0
     # Any other hold covers only the mail that came after it.
     d.move(message, "held" if me.hold == "stop" else "queued")
 
 
-def fail(d: Decision, me: Thread, messages: list[Message], why: str, hops: int = 0) -> None:
+def deny(d: Decision, me: Thread, messages: list[Message], why: str, *, wake: bool = True) -> None:
     for message in messages:
         message.notify = False
-        d.move(message, "failed")
-    _tell_senders(d, me, messages, f"did not handle {{mail}}: {why}", hops)
-
-
-def notify(d: Decision, me: Thread, messages: Iterable[Message], news: str, hops: int) -> None:
-    """Give the notices that `notify` asked for. `{mail}` in `news` stands for the messages."""
-    asked = [message for message in messages if message.notify]
-    for message in asked:
-        message.notify = False
-        d.move(message, message.state)
-    owed = [message for message in asked if message.sender in d.state.threads]
-    answered = {
-        sender: _has_waking_mail(d.state.threads[sender], me)
-        for sender in {message.sender for message in owed}
-    }
-    _tell_senders(d, me, [m for m in owed if not answered[m.sender]], news, hops)
-
-
-def _has_waking_mail(thread: Thread, sender: Thread) -> bool:
-    waiting = chain(thread.mailbox.view("queued"), thread.mailbox.view("held"))
-    return any(message.wake and message.sender == sender.id for message in waiting)
-
-
-def _tell_senders(d: Decision, me: Thread, messages: list[Message], news: str, hops: int) -> None:
-    by_sender: dict[str, list[str]] = {}
-    for message in messages:
-        by_sender.setdefault(message.sender, []).append(message.id)
-    for sender, sent in by_sender.items():
-        mail = f"your message{'s' * (len(sent) > 1)} {', '.join(sent[:_IDS_IN_A_NOTICE])}"
-        if len(sent) > _IDS_IN_A_NOTICE:
-            mail += f" and {len(sent) - _IDS_IN_A_NOTICE} more"
-        tell(d, me, sender, news.replace("{mail}", mail), hops)
-
-
-def tell(d: Decision, me: Thread, to: str, news: str, hops: int = 0) -> None:
-    d.tell_supervisor(Notice(to, f"Thread {envelope.named(me.name, me.id)} {news}", hops))
+        d.move(message, "denied")
+    notices.tell_senders(d, me, messages, "denied", f"will not handle {{mail}}: {why}", wake=wake)

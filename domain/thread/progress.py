@@ -1,33 +1,25 @@
 """What follows from the reports of an agent: turns end, mail is done, tried again or failed."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from threadpost.domain import reports, views
 from threadpost.domain.decision import Decision
-from threadpost.domain.effects import AbandonAgent, Answer, Rest
+from threadpost.domain.effects import AbandonAgent, Answer, SetTimer
 from threadpost.domain.ids import HUB
-from threadpost.domain.messages import thread_rule
+from threadpost.domain.mailbox import Message
+from threadpost.domain.messages import Settled, thread_rule
 from threadpost.domain.phases import IN_TURN
 from threadpost.domain.records import Thread, TurnEnd
-from threadpost.domain.reports import (
-    Asked,
-    Fault,
-    Idled,
-    Ready,
-    Report,
-    Retrying,
-    Steered,
-    Stopped,
-    TurnEnded,
-    Withdrew,
-    Worked,
-    Wrote,
-)
-from threadpost.domain.thread import mail, turns
+from threadpost.domain.reports import Fault, TurnEnded
+from threadpost.domain.thread import inbox, items, mail, notices, turns
+from threadpost.domain.thread.turns import TRIES
 
-TRIES = 3
 FIRST_REST_SECONDS = 1.0
 LONGEST_REST_SECONDS = 15 * 60.0
+_LONGEST_LIMIT_SECONDS = 8 * 24 * 60 * 60.0  # Usage limits last a week at most.
+_OPEN_QUESTIONS = 64
 
 _FORGOT = (
     "Your earlier conversation could not be restored, so this one starts afresh."
@@ -38,7 +30,7 @@ _HUB_DIED = Fault("interrupted", "The hub was stopped during the turn.")
 
 @dataclass(slots=True)
 class Reports:
-    reports: Sequence[Report]
+    reports: Sequence[reports.Report]
 
 
 @thread_rule
@@ -47,37 +39,53 @@ def take(d: Decision, me: Thread, it: Reports) -> None:
         match report:
             case TurnEnded():
                 _turn_ended(d, me, report)
-            case Wrote():
+            case reports.Wrote():
                 d.write(me, report.role, report.text, report.entry)
                 # An agent that is turned away often says so as its answer, just before it ends.
-                if me.blocked and not isinstance(it.reports[-1], Stopped):
+                is_last_word = isinstance(it.reports[-1], reports.Stopped)
+                if me.blocked and report.role != "hub" and not is_last_word:
                     _unblock(d, me)
-            case Ready():
-                _ready(d, me, report)
-            case Worked():
-                me.hops, me.worked = 0, True
+            case reports.Worked():
+                notices.worked(d, me)
+            case reports.Prepared():
+                me.base_commit = report.base_commit or me.base_commit
                 d.save(me)
-            case Retrying():
-                me.blocked, me.blocked_at_start = report.reason, False
-                d.touch(me)
-            case Asked():
+                if report.notice:
+                    mail.accept(d, me, mail.Deliver(HUB, report.notice, wake=False))
+            case reports.Ready():
+                _ready(d, me, report)
+            case reports.Retrying():
+                items.block(d, me, report.reason, at_start=False)
+            case reports.Remark():
+                me.remark = report.reason
+                d.save(me)
+            case reports.Silent(True) if me.phase != "cancelling":
+                items.show_stalled(d, me, "been silent")
+            case reports.Silent():
+                d.close_all(me, "stalled")
+            case reports.Background():
+                if d.shift(me, "work_on" if report.at_work else "work_over"):
+                    d.touch(me)
+                    if not report.at_work:
+                        notices.turn_ended(d, me, me.last_turn or "completed")
+            case reports.Used():
+                _used(d, me, report)
+            case reports.Asked() | reports.Questioned():
                 _asked(d, me, report)
-            case Withdrew():
-                for pending in list(me.pending.values()):
-                    if pending.kind == "permission" and pending.request == report.request:
-                        d.close(pending)
-            case Steered():
+            case reports.Withdrew():
+                for pending in [p for p in me.pending.values() if p.request == report.request]:
+                    d.close(pending)
+            case reports.Steered():
                 _steered(d, me, report)
-            case Idled():
-                if me.phase == "ready":
-                    turns.stop_agent(d, me)
-            case Stopped():
-                _stopped(d, me, report.fault)
+            case reports.Idled() if me.phase in ("ready", "background"):
+                turns.stop_agent(d, me)
+            case reports.Stopped():
+                _stopped(d, me, report.fault, report.seen)
 
 
 @dataclass(slots=True)
 class Rested:
-    """The time that `Rest` asked for is over."""
+    """Its rest is over."""
 
 
 @thread_rule
@@ -93,7 +101,8 @@ class Recover:
 @thread_rule
 def recover(d: Decision, me: Thread, it: Recover) -> None:
     if it.hub_started:
-        _stopped(d, me, _HUB_DIED if me.phase in IN_TURN else None)
+        notices.watch_block(d, me)
+        _stopped(d, me, _HUB_DIED if me.phase in IN_TURN else None, seen=True)
         d.shift(me, "rested")
 
 
@@ -104,6 +113,9 @@ class WindDown:
 
 @thread_rule
 def wind_down(d: Decision, me: Thread, _: WindDown) -> None:
+    if me.phase in IN_TURN and me.phase != "cancelling" and not me.blocked:
+        asked = " What it had asked is withdrawn." if me.asks else ""
+        d.write(me, "hub", f"The hub was stopped during this turn, which is run again.{asked}")
     turns.stop_agent(d, me)
 
 
@@ -115,19 +127,17 @@ class GiveUp:
 @thread_rule
 def give_up(d: Decision, me: Thread, _: GiveUp) -> None:
     d.then(AbandonAgent(me.id))
-    _stopped(d, me, None)
-    mail.hold(d, me, "failing")
-    for message in list(me.mailbox.view("queued")):
-        d.move(message, "held")
+    _stopped(d, me, None, seen=True)
+    mail.hold_all(d, me, "failing")
 
 
 def terminal_turn_failed(d: Decision, me: Thread, fault: Fault) -> None:
     """Only mail that the turn had fetched loses a try."""
     d.shift(me, "end")
     if fault.kind == "blocked":
-        _block(d, me, fault, at_start=False)
+        _block(d, me, fault, at_start=False, seen=True)
     else:
-        _charge_a_try(d, me, fault, in_turn=True)
+        _charge_a_try(d, me, fault, in_turn=True, seen=True)
 
 
 def _unblock(d: Decision, me: Thread) -> None:
@@ -135,7 +145,7 @@ def _unblock(d: Decision, me: Thread) -> None:
     d.touch(me)
 
 
-def _ready(d: Decision, me: Thread, ready: Ready) -> None:
+def _ready(d: Decision, me: Thread, ready: reports.Ready) -> None:
     if not d.shift(me, "ready"):
         return
     me.can_steer = ready.can_steer
@@ -143,6 +153,9 @@ def _ready(d: Decision, me: Thread, ready: Ready) -> None:
     if ready.conversation == me.conversation or me.mailbox.waking:
         me.conversation = ready.conversation
         if ready.forgot:
+            for message in [m for m in me.mailbox.open.values() if m.copies]:
+                message.copies = 0
+                d.move(message, message.state)
             mail.accept(d, me, mail.Deliver(HUB, _FORGOT, wake=False))
     else:
         turns.stop_agent(d, me)
@@ -150,16 +163,29 @@ def _ready(d: Decision, me: Thread, ready: Ready) -> None:
         _unblock(d, me)
 
 
-def _asked(d: Decision, me: Thread, asked: Asked) -> None:
+def _used(d: Decision, me: Thread, used: reports.Used) -> None:
+    me.tokens += used.tokens
+    if used.cost is not None:
+        me.cost = (me.cost or 0) + used.cost
+    if used.context_percent is not None:
+        me.context_percent = used.context_percent
+    d.keep_state(me, used.state)
+    d.save(me)
+
+
+def _asked(d: Decision, me: Thread, it: reports.Asked | reports.Questioned) -> None:
     if me.phase in ("cancelling", "stopping") or me.life != "active":
-        d.then(Answer(me.id, asked.request, "deny"))
-    elif me.permissions == "allow":
-        d.then(Answer(me.id, asked.request, "once"))
+        d.then(Answer(me.id, it.request, "deny"))
+    elif isinstance(it, reports.Questioned):
+        if it.request or items.questions(me) < _OPEN_QUESTIONS:
+            d.open(me, "question", it.text, it.text, it.request, json.dumps(it.choices))
+    elif me.permissions == "allow" and it.options.once:
+        d.then(Answer(me.id, it.request, "once"))
     else:
-        d.open(me, "permission", asked.summary, asked.detail, asked.request)
+        d.open(me, "permission", it.summary, it.detail, it.request, json.dumps(it.options))
 
 
-def _steered(d: Decision, me: Thread, steered: Steered) -> None:
+def _steered(d: Decision, me: Thread, steered: reports.Steered) -> None:
     d.shift(me, "steer_taken" if steered.outcome == "taken" else "no_steering")
     for message in [m for m in me.mailbox.view("delivered") if m.route == "offered"]:
         if steered.outcome == "taken":
@@ -171,103 +197,124 @@ def _steered(d: Decision, me: Thread, steered: Steered) -> None:
 
 def _turn_ended(d: Decision, me: Thread, ended: TurnEnded) -> None:
     # After a cancel, Claude runs what was steered in as a turn that nobody asked for.
-    steer_left = ended.how == "cancelled" and any(
+    steer_left = ended.how != "completed" and any(
         message.route != "prompt" for message in me.mailbox.view("delivered")
     )
     me.lacks_tools = ended.lacks_tools
     finish(d, me, ended)
-    if steer_left or turns.should_give_way(d, me):
+    if steer_left or (me.phase == "ready" and turns.should_give_way(d, me)):
         turns.stop_agent(d, me)
 
 
 def finish(d: Decision, me: Thread, ended: TurnEnded) -> None:
+    how, seen = ended.how, ended.seen or ended.how != "cancelled"
     d.shift(me, "end")
     for message in list(me.mailbox.view("delivered")):
-        if message.route == "prompt" or (message.route == "steered" and ended.how == "completed"):
-            d.move(message, "done")
+        if seen and (message.route == "prompt" or (message.route, how) == ("steered", "completed")):
+            # Every sender hears of a turn that did not do its job, whether it asked or not.
+            message.notify |= message.wake and how in ("refused", "cut_short")
+            inbox.confirm(d, me, message)
         else:
             mail.requeue(d, me, message, seen=message.route == "steered", charged=False)
-    me.last_turn, me.blocked, me.setbacks = ended.how, None, 0
-    if ended.how == "cancelled":
+    me.last_turn, me.blocked, me.setbacks = how, None, 0
+    d.keep_state(me, ended.state)
+    if how == "cancelled":
         d.write(me, "hub", "The turn was cancelled.")
-    _close_turn(d, me, ended.how)
+    # With work in the background, the notices wait for its end.
+    _close_turn(d, me, None if ended.background and d.shift(me, "work_on") else how)
 
 
-def _close_turn(d: Decision, me: Thread, how: TurnEnd) -> None:
+def _close_turn(d: Decision, me: Thread, how: TurnEnd | None) -> None:
     if me.pending:
-        turns.deny_requests(d, me)
+        items.deny_requests(d, me)
+        d.close_all(me, "stalled")
     d.touch(me)
-    if done := me.mailbox.view("done"):
-        mail.notify(d, me, done, f"ended its turn on {{mail}}: {how}.", me.hops)
+    if how and me.mailbox.count("done"):
+        notices.turn_ended(d, me, how)
 
 
-def _stopped(d: Decision, me: Thread, fault: Fault | None) -> None:
-    phase, in_turn = me.phase, me.mailbox.count("delivered") > 0
-    if not d.shift(me, "stopped"):
+def _stopped(d: Decision, me: Thread, fault: Fault | None, seen: bool) -> None:
+    if not me.has_agent:
         return
+    turns.cut_background(d, me)
+    phase, in_turn = me.phase, me.mailbox.count("delivered") > 0
+    d.shift(me, "stopped")
     d.set_token(me, None)
-    d.close_all(me, "permission")
+    items.deny_requests(d, me)
     if phase == "stopping":
         fault = None  # The hub asked for this.
     if fault and fault.kind == "blocked":
-        _block(d, me, fault, at_start=phase == "starting")
-    elif phase == "cancelling":
-        finish(d, me, TurnEnded("cancelled"))
-    elif fault and (in_turn or phase == "starting"):
-        _charge_a_try(d, me, fault, in_turn)
-    elif in_turn:
+        _block(d, me, fault, at_start=phase == "starting", seen=seen)
+    elif phase == "cancelling" and fault is not _HUB_DIED:
+        finish(d, me, TurnEnded("cancelled", seen=seen))
+    elif fault and phase != "cancelling" and (in_turn or phase == "starting"):
+        _charge_a_try(d, me, fault, in_turn, seen)
+    elif in_turn or me.mailbox.count("done"):
         me.last_turn = "interrupted"
-        put_back(d, me)
+        put_back(d, me, seen)
 
 
-def put_back(d: Decision, me: Thread) -> None:
+def put_back(d: Decision, me: Thread, seen: bool, *, charged: bool = False) -> None:
     for message in list(me.mailbox.view("delivered")):
-        mail.requeue(d, me, message, seen=True, charged=False)
+        mail.requeue(d, me, message, seen=seen or message.route != "prompt", charged=charged)
     _close_turn(d, me, "interrupted")
 
 
-def _block(d: Decision, me: Thread, fault: Fault, *, at_start: bool) -> None:
-    if me.blocked != fault.reason:
-        _note(d, me, fault)
-    me.blocked, me.blocked_at_start = fault.reason, at_start
-    put_back(d, me)
-    _rest(d, me)
-
-
-def _charge_a_try(d: Decision, me: Thread, fault: Fault, in_turn: bool) -> None:
-    if fault is _HUB_DIED and me.blocked:
-        put_back(d, me)  # It was only checking whether the block had ended.
-        return
-    if in_turn:
-        tried = list(me.mailbox.view("delivered"))
-        for message in tried:
-            mail.requeue(d, me, message, seen=True, charged=True)
-    else:
-        tried, _ = turns.next_batch(d, me)
-        for message in tried:
-            message.tries += 1
-            d.move(message, message.state)
-    me.last_turn = "interrupted" if fault.kind == "interrupted" else "failed"
-    if me.blocked:
-        me.blocked, me.setbacks = None, 0
-    _note(d, me, fault)
-    _close_turn(d, me, me.last_turn)
-    if spent := [message for message in tried if message.tries >= TRIES]:
-        me.last_turn, me.setbacks = "failed", 0
-        d.write(me, "hub", f"Gave up after {TRIES} tries. `threadpost release` tries again.")
-        why = f"its turn failed {TRIES} times. The operator can release the mail for another try."
-        mail.fail(d, me, spent, why, max(message.hops for message in spent) + 1)
-    elif fault is not _HUB_DIED:
-        _rest(d, me)
-
-
-def _note(d: Decision, me: Thread, fault: Fault) -> None:
-    d.write(me, "hub", f"{fault.reason}\n{fault.detail}".strip())
-
-
-def _rest(d: Decision, me: Thread) -> None:
-    longest = min(FIRST_REST_SECONDS * 2 ** min(me.setbacks, 20), LONGEST_REST_SECONDS)
-    me.setbacks += 1
-    d.shift(me, "rest")
+def _block(d: Decision, me: Thread, fault: Fault, *, at_start: bool, seen: bool) -> None:
+    reason, seconds = fault.reason, FIRST_REST_SECONDS * 2 ** min(me.setbacks, 20)
     # Threads that one usage limit blocked should not all come back in the same moment.
-    d.then(Rest(me.id, longest * d.setting.world.random.uniform(0.5, 1)))
+    seconds = min(seconds, LONGEST_REST_SECONDS) * d.setting.world.random.uniform(0.5, 1)
+    if fault.retry_at and 0 < fault.retry_at - d.now < _LONGEST_LIMIT_SECONDS:
+        reason += f" It is tried again when that ends, at {views.iso(round(fault.retry_at))}."
+        seconds = fault.retry_at - d.now + min(seconds, 10)
+    if me.blocked != reason:
+        d.write(me, "hub", f"{reason}\n{fault.detail}".strip())
+    for message in me.mailbox.view("delivered"):
+        message.copies += seen
+    put_back(d, me, seen)
+    items.block(d, me, reason, fault.detail, at_start=at_start)
+    me.setbacks += 1
+    _rest(d, me, seconds)
+
+
+def _charge_a_try(d: Decision, me: Thread, fault: Fault, in_turn: bool, seen: bool) -> None:
+    if fault is _HUB_DIED and me.blocked:
+        put_back(d, me, seen)  # It was only checking whether the block had ended.
+        return
+    # An agent that cannot start has failed all the mail that waits for it.
+    tried = list(me.mailbox.view("delivered" if in_turn else "queued"))
+    for message in () if in_turn else tried:
+        message.tries += 1
+        d.move(message, message.state)
+    for message in tried if in_turn and len(tried) > 1 else ():
+        message.tries = min(message.tries, TRIES - 1)  # The fault may be another's.
+    me.last_turn = "interrupted" if fault.kind == "interrupted" else "failed"
+    me.blocked, me.setbacks = None, 0
+    cause = f"{fault.reason}\n{fault.detail}".strip()
+    d.write(me, "hub", cause)
+    put_back(d, me, seen, charged=True)
+    if spent := [message for message in tried if message.tries >= TRIES]:
+        _fail(d, me, spent, cause)
+    elif fault is not _HUB_DIED:
+        tries = max((message.tries for message in tried), default=1)
+        _rest(d, me, FIRST_REST_SECONDS * tries * d.setting.world.random.uniform(0.5, 1))
+
+
+def _fail(d: Decision, me: Thread, spent: list[Message], cause: str) -> None:
+    me.last_turn, me.hops = "failed", max(message.hops for message in spent) + 1
+    d.write(me, "hub", f"Gave up after {TRIES} tries. `threadpost release` tries again.")
+    for message in spent:
+        message.notify = False
+        d.move(message, "failed")
+    items.show_failed(d, me, cause)
+    news = (
+        f"did not handle {{mail}}: its turn failed {TRIES} times. The user can have it tried again."
+    )
+    notices.tell_senders(d, me, spent, "failed", news)
+    d.tell_supervisor(Settled(me.id, failed=True))
+
+
+def _rest(d: Decision, me: Thread, seconds: float) -> None:
+    d.shift(me, "rest")
+    me.retry_at = d.now + seconds
+    d.then(SetTimer(me.id, "rest", seconds, Rested()))

@@ -107,7 +107,7 @@ def waiting_mail(state: State, thread_id: str, process: str) -> WaitingMail:
     queued = thread.mailbox.view("queued") if thread.life == "active" else ()
     oldest = next(iter(queued), None)
     return WaitingMail(
-        oldest=f"{oldest.sequence}/{oldest.tries}" if oldest else None,
+        oldest=f"{oldest.sequence}/{oldest.tries}/{oldest.offset}" if oldest else None,
         waking=bool(oldest and thread.mailbox.waking and thread.phase != "terminal_resting"),
     )
 
@@ -143,7 +143,7 @@ def _opened_by(state: State, thread_id: str, process: str) -> Thread:
 def _take(d: Decision, me: Thread, report: TerminalReport) -> None:
     match report:
         case Typed():
-            mail.release(d, me, "held")
+            mail.release(d, me)
             d.tell_supervisor(Attended(me.id, report.text))
             me.title = me.title or first_line(report.text)
             me.hops, me.worked = 0, True
@@ -162,7 +162,7 @@ def _take(d: Decision, me: Thread, report: TerminalReport) -> None:
         case Fault():
             progress.terminal_turn_failed(d, me, report)
         case Mode():
-            pass
+            me.terminal_mode = report.permissions
         case Closed():
             _close(d, me)
         case _:
@@ -192,16 +192,17 @@ def shared(d: Decision, me: Thread, _: Shared) -> None:
 def _close(d: Decision, me: Thread) -> None:
     if me.phase in ("terminal_working", "terminal_asking"):
         me.last_turn = "interrupted"
+    turns.cut_background(d, me)
     d.shift(me, "close")
-    me.terminal_process = me.unwakeable = None
+    me.terminal_process = me.unwakeable = me.terminal_mode = me.remark = None
     _forget_faults(d, me)
     _tell_sharers(d, me)
     d.set_token(me, None)
     if me.terminal == "borrowed":
         me.terminal = None
-    progress.put_back(d, me)
+    progress.put_back(d, me, seen=True)
 
 
 def _forget_faults(d: Decision, me: Thread) -> None:
-    d.shift(me, "rested")
-    me.blocked, me.setbacks, me.lacks_tools = None, 0, False
+    mail.end_rest(d, me)
+    me.blocked, me.lacks_tools = None, False

@@ -3,25 +3,32 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from threadpost.domain import teams
 from threadpost.domain.decision import Decision
-from threadpost.domain.effects import Answer, CancelTurn, RunTurn, StartAgent, Steer, StopAgent
+from threadpost.domain.effects import CancelTurn, RunTurn, StartAgent, Steer, StopAgent
 from threadpost.domain.envelope import BETWEEN_LETTERS, Letter
-from threadpost.domain.ids import OPERATOR
+from threadpost.domain.ids import HUB, OPERATOR
 from threadpost.domain.mailbox import Message, Route
-from threadpost.domain.messages import ReviewSlot, thread_rule
-from threadpost.domain.phases import IN_TURN
+from threadpost.domain.messages import ReviewSlot, Settled, thread_rule
+from threadpost.domain.phases import IN_BACKGROUND, IN_TURN
 from threadpost.domain.records import Thread
+from threadpost.domain.thread import items, mail, notices
 
+TRIES = 3
 TURN_CHARS = 100_000
+
+_BACKGROUND_ENDED = "Work that you left running in the background was ended with your process."
 
 
 def advance(d: Decision, me: Thread) -> None:
     """This follows every message, so no rule has to remember to start a turn."""
     if me.life != "active":
-        if me.phase in ("starting", "ready"):
+        if me.phase in ("starting", "ready", "background"):
             stop_agent(d, me)
+    elif (me.retiring and me.phase == "ready") or (me.hold == "stop" and me.phase == "background"):
+        stop_agent(d, me)
     elif is_due(d, me):
-        if me.phase == "ready":
+        if me.phase in ("ready", "background"):
             _start_turn(d, me)
         elif me.phase == "steerable":
             _steer(d, me)
@@ -30,6 +37,11 @@ def advance(d: Decision, me: Thread) -> None:
     in_line, slots = d.state.in_line, d.state.slots
     if me.id in in_line or (me.id in slots and (in_line or not me.has_agent)):
         d.tell_supervisor(ReviewSlot(me.id))
+    if me.pending or me.blocked or me.mailbox.count("failed"):
+        items.review(d, me)
+    is_awaited = me.id in d.state.waiters or me.has_task or me.created_by
+    if is_awaited and (teams.has_finished(me) or teams.is_stuck(me)):
+        d.tell_supervisor(Settled(me.id))
 
 
 def is_due(d: Decision, thread: Thread) -> bool:
@@ -44,9 +56,9 @@ def needs_agent(d: Decision, thread: Thread) -> bool:
 
 def _seek_agent(d: Decision, me: Thread) -> None:
     if holder := d.state.terminal_showing(me):
-        me.blocked = f"Its conversation is open in the terminal of {holder.id}."
-        me.blocked_at_start = True
-        d.save(me)
+        items.block(
+            d, me, f"Its conversation is open in the terminal of {holder.id}.", at_start=True
+        )
     elif d.setting.catalog.runs_process(me.provider):
         d.tell_supervisor(ReviewSlot(me.id))
     else:
@@ -79,14 +91,37 @@ def should_give_way(d: Decision, me: Thread) -> bool:
 
 def _start_agent(d: Decision, me: Thread) -> None:
     d.shift(me, "start")
-    token = d.new_token(me)
-    d.then(StartAgent(me.id, me.provider, me.agent_place, me.conversation, token, me.permissions))
+    d.close_all(me, "stalled")
+    me.retiring = False
+    place, token = me.agent_place, d.new_token(me)
+    d.then(StartAgent(me.id, me.provider, place, me.conversation, token, me.permissions, me.state))
 
 
 def stop_agent(d: Decision, me: Thread) -> None:
     """End its run. Mail in a turn that this cuts short is repeated, and loses no try."""
+    cut_background(d, me)
     if d.shift(me, "stop"):
         d.then(StopAgent(me.id))
+
+
+def cut_background(d: Decision, me: Thread) -> None:
+    """Its agent is ending. If that ends work in the background, all who count on it are told."""
+    if me.phase in IN_BACKGROUND:
+        d.shift(me, "work_over")
+        me.last_turn = "cancelled" if me.hold == "stop" else "interrupted"
+        mail.accept(d, me, mail.Deliver(HUB, _BACKGROUND_ENDED, wake=False))
+        news = "had its work in the background cut short, after its turn on {mail}."
+        owed = notices.take_owed(d, me.mailbox.view("done"))
+        notices.tell_senders(d, me, owed, me.last_turn, news)
+
+
+def stop(d: Decision, me: Thread) -> None:
+    """The operator's `stop`."""
+    mail.hold_all(d, me, "stop")
+    cancel_turn(d, me)
+    if d.setting.catalog.is_boxed(me.provider):
+        me.retiring = True  # Nothing is to be left on the far side.
+        d.save(me)
 
 
 def cancel_turn(d: Decision, me: Thread) -> None:
@@ -94,26 +129,33 @@ def cancel_turn(d: Decision, me: Thread) -> None:
         stop_agent(d, me)  # No model has the mail, so it must not count as done.
     elif d.shift(me, "cancel"):
         d.then(CancelTurn(me.id))
-    deny_requests(d, me)
-
-
-def deny_requests(d: Decision, me: Thread) -> None:
-    for pending in d.close_all(me, "permission"):
-        d.then(Answer(me.id, pending.request, "deny"))
+    items.deny_requests(d, me)
+    d.close_all(me, "stalled")
 
 
 def _is_command(message: Message) -> bool:
     return message.sender == OPERATOR and message.text.startswith("/")
 
 
+def _goes_alone(message: Message) -> bool:
+    """On its last try it shares no turn, so that it cannot fail for another's fault."""
+    return message.tries == TRIES - 1 or _is_command(message)
+
+
 def next_batch(d: Decision, me: Thread) -> tuple[list[Message], list[Letter]]:
+    queued = me.mailbox.view("queued")
+    # Mail that a full context has blocked would keep its own remedy waiting for ever.
+    compacts = me.blocked and [
+        m for m in queued if _is_command(m) and m.text.startswith("/compact")
+    ]
     batch: list[Message] = []
     letters = []
     room = TURN_CHARS + len(BETWEEN_LETTERS)
-    for message in me.mailbox.view("queued"):
-        letter = d.letter(message)
+    for message in queued:
+        letter = d.letter(me, message)
         room -= len(letter.envelope) + len(BETWEEN_LETTERS)
-        if batch and (room < 0 or _is_command(message) or _is_command(batch[0])):
+        is_full = batch and (room < 0 or _goes_alone(message) or _goes_alone(batch[0]))
+        if is_full and not (compacts and message.sequence <= compacts[0].sequence):
             break
         batch.append(message)
         letters.append(letter)
@@ -136,10 +178,10 @@ def carry_chain(me: Thread, messages: Iterable[Message]) -> None:
 
 def _start_turn(d: Decision, me: Thread) -> None:
     batch, letters = next_batch(d, me)
-    d.shift(me, "prompt_steerable" if me.can_steer and not _is_command(batch[0]) else "prompt")
+    d.shift(me, "prompt_steerable" if me.can_steer and not _goes_alone(batch[0]) else "prompt")
     carry_chain(me, batch)
     hand_over(d, batch, "prompt")
-    d.then(RunTurn(me.id, letters, me.model, me.permissions))
+    d.then(RunTurn(me.id, letters, me.model, me.permissions, me.state))
     d.touch(me)
 
 
@@ -148,7 +190,7 @@ def _steer(d: Decision, me: Thread) -> None:
     if me.blocked or me.asks:
         return
     batch, letters = next_batch(d, me)
-    if _is_command(batch[0]):
+    if _goes_alone(batch[0]):
         d.shift(me, "no_steering")
         return
     d.shift(me, "steer")

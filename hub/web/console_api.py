@@ -48,7 +48,7 @@ class ConsoleApi:
         """A link that signs one browser in, on the project of `folder`."""
         welcome: Json = {}
         with suppress(Refused):  # The console shows every project, so it can open without one.
-            place = await self._system.workspaces.locate(folder)
+            place = await self._system.locate(folder)
             welcome["place"] = {"project": place.project, "workspace": place.workspace}
         return f"{self._url}/#ticket={self._keys.new_ticket(welcome)}"
 

@@ -31,7 +31,7 @@ class News:
         if self.missed:
             return False
         if thread is None:
-            self.pending |= bool(change.opened or change.closed)
+            self.pending |= bool(change.opened or change.closed or change.revised)
             self.threads.update(change.threads)
         for moved in change.moved:
             if thread in (None, moved[0].thread):

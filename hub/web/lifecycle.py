@@ -36,7 +36,7 @@ class Lifecycle:
         """Each character stands for a byte, since a shell's variables need not be UTF-8."""
         if not replace and (self._environments.has_base or folder in self._offered):
             return
-        place = await self._system.workspaces.locate(folder)
+        place = await self._system.locate(folder)
         if replace or not self._environments.knows(place.project):
             try:
                 decoded = {_decoded(name): _decoded(value) for name, value in variables.items()}

@@ -1,6 +1,6 @@
-"""The six tools as Python methods. Each raises `Refused` where the hub turns it down."""
+"""The tools as Python methods. Each raises `Refused` where the hub turns it down."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Protocol, cast
 
 from threadpost.domain import results
@@ -59,7 +59,7 @@ class Tools:
         worktree: bool = False,
         provider: str | None = None,
         model: str | None = None,
-        notify: bool = False,
+        notify: bool = True,
         request_id: str | None = None,
     ) -> results.Created:
         """`thread_create`: with no `provider`, the new thread runs its creator's function."""
@@ -73,6 +73,13 @@ class Tools:
             "requestId": request_id,
         }
         return cast("results.Created", await self._call("thread_create", given))
+
+    async def wait(
+        self, threads: Iterable[Target] = (), seconds: float | None = None
+    ) -> results.Waiting:
+        """`thread_wait`: returns at once. The thread is woken when they have all finished."""
+        given = {"threadIds": [*map(id_of, threads)], "seconds": seconds}
+        return cast("results.Waiting", await self._call("thread_wait", given))
 
     async def list(
         self, *, limit: int | None = None, cursor: str | None = None
@@ -110,6 +117,7 @@ class BlockingTools(Blocking):
 
     send = blocking(Tools.send)
     create = blocking(Tools.create)
+    wait = blocking(Tools.wait)
     list = blocking(Tools.list)
     archive = blocking(Tools.archive)
     read = blocking(Tools.read)

@@ -31,12 +31,12 @@ CREATE TABLE mailbox (
     tries INTEGER NOT NULL,
     repeat INTEGER NOT NULL,
     route TEXT NOT NULL
-);
-INSERT INTO "mailbox" VALUES(2,'delivered',0,0,1,1,'prompt');
-INSERT INTO "mailbox" VALUES(3,'queued',1,0,0,0,'prompt');
-INSERT INTO "mailbox" VALUES(4,'held',0,0,0,0,'prompt');
-INSERT INTO "mailbox" VALUES(5,'queued',0,0,0,0,'prompt');
-INSERT INTO "mailbox" VALUES(6,'delivered',0,0,1,0,'prompt');
+, copies INTEGER NOT NULL DEFAULT 0, reply TEXT NOT NULL DEFAULT 'none', warned INTEGER NOT NULL DEFAULT 0, position INTEGER NOT NULL DEFAULT 0, offset INTEGER NOT NULL DEFAULT 0, about TEXT NOT NULL DEFAULT '', outcome TEXT NOT NULL DEFAULT '');
+INSERT INTO "mailbox" VALUES(2,'delivered',0,0,1,1,'prompt',0,'none',0,2,0,'','');
+INSERT INTO "mailbox" VALUES(3,'queued',1,0,0,0,'prompt',0,'none',0,3,0,'','');
+INSERT INTO "mailbox" VALUES(4,'held',0,0,0,0,'prompt',0,'none',0,1,0,'','');
+INSERT INTO "mailbox" VALUES(5,'queued',0,0,0,0,'prompt',0,'none',0,1,0,'','');
+INSERT INTO "mailbox" VALUES(6,'delivered',0,0,1,0,'prompt',0,'none',0,1,0,'','');
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL,
@@ -63,14 +63,15 @@ CREATE TABLE pending (
     detail TEXT NOT NULL,
     created_at REAL NOT NULL,
     request INTEGER NOT NULL
-);
-INSERT INTO "pending" VALUES('ask_yi2wyp','proposal','thread_ca4233n2','“Lead” proposes the fake thread “A proposed task”.','A proposed task',1.79888005732136034963e+09,0);
-INSERT INTO "pending" VALUES('ask_stzn5s','permission','thread_dqq3f5x7','rm -r build','command: rm -r build',1798880058.27618,1);
+, offers TEXT NOT NULL DEFAULT '[]');
+INSERT INTO "pending" VALUES('ask_yi2wyp','proposal','thread_ca4233n2','“Lead” proposes the fake thread “A proposed task”.','A proposed task',1.79888005732136034963e+09,0,'[]');
+INSERT INTO "pending" VALUES('ask_stzn5s','permission','thread_dqq3f5x7','rm -r build','command: rm -r build',1798880058.27618,1,'["Allow", null]');
 CREATE TABLE projects (id TEXT PRIMARY KEY, unattended INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE requests (
     sender TEXT, id TEXT, fingerprint TEXT NOT NULL, result TEXT NOT NULL, PRIMARY KEY (sender, id)
 ) WITHOUT ROWID;
 INSERT INTO "requests" VALUES('thread_yptrw7jc','r1','d4c3e102433284bdb5051defca76140028c3efbe2c1039bae111c9615f257b5d','{"accepted": true, "threadId": "thread_p2iffqpm", "messageId": "msg_q9aq3j4gi7cpkegaqgz9", "sequence": 1, "createdAt": "2027-01-02T08:54:17.311Z", "state": "queued"}');
+CREATE TABLE states (thread TEXT PRIMARY KEY, state TEXT NOT NULL);
 CREATE TABLE threads (
     id TEXT PRIMARY KEY,
     project TEXT NOT NULL,
@@ -103,14 +104,24 @@ CREATE TABLE threads (
     terminal_process TEXT,
     subfolder TEXT,
     unwakeable TEXT,
-    last_report INTEGER NOT NULL
+    last_report INTEGER NOT NULL,
+    terminal_mode TEXT,
+    retry_at REAL,
+    retiring INTEGER NOT NULL,
+    remark TEXT,
+    has_task INTEGER NOT NULL,
+    wait_for TEXT NOT NULL,
+    wait_until REAL,
+    tokens INTEGER NOT NULL,
+    cost REAL,
+    context_percent REAL
 ) WITHOUT ROWID;
-INSERT INTO "threads" VALUES('thread_ca4233n2','/example/project/.git','A proposed task','fake',NULL,'ask','/example/project','checkout',NULL,'thread_yptrw7jc','proposed',1.79888005732136034963e+09,14,1,0,NULL,NULL,NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0);
-INSERT INTO "threads" VALUES('thread_dqq3f5x7','/example/project/.git','Builder','worker',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1798880058.27618,19,1,0,NULL,'c58841223b0c39daf54e9c216646f8737552e6ceec1e9a49b575cae0d0d66022','session-45c9ff04',NULL,'turn',0,0,NULL,0,0,0,1,NULL,NULL,NULL,NULL,0);
-INSERT INTO "threads" VALUES('thread_eedwk6dj','/example/project/.git','Old','external',NULL,'ask','/example/project','checkout',NULL,NULL,'archived',1.79888005732027196886e+09,11,1,0,'stop','da7d93426a8ec3b4163aefa8fa03c94ca103351e15a74044da94dd590ef1a1ce',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0);
-INSERT INTO "threads" VALUES('thread_kn8fehki','/example/project/.git','Worker','fake','large','ask','/example/project','checkout',NULL,NULL,'active',1.79888005732594275475e+09,15,0,0,NULL,NULL,NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0);
-INSERT INTO "threads" VALUES('thread_p2iffqpm','/example/project/.git','Reader','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1.79888005731578063967e+09,7,3,2,NULL,'51909addbebcb3824f7e7391eabd9646c5d9ddc5ab892345b4d90499470b23e5',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0);
-INSERT INTO "threads" VALUES('thread_yptrw7jc','/example/project/.git','Lead','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1.79888005729967784878e+09,1,0,0,NULL,'2575f05400c47696975661656fb3ef75ce241a1c137edcb35d9289ce2530b59a',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0);
+INSERT INTO "threads" VALUES('thread_ca4233n2','/example/project/.git','A proposed task','fake',NULL,'ask','/example/project','checkout',NULL,'thread_yptrw7jc','proposed',1.79888005732136034963e+09,14,1,0,NULL,NULL,NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_dqq3f5x7','/example/project/.git','Builder','worker',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1798880058.27618,19,1,0,NULL,'c58841223b0c39daf54e9c216646f8737552e6ceec1e9a49b575cae0d0d66022','session-45c9ff04',NULL,'turn',0,0,NULL,0,0,0,1,NULL,NULL,NULL,NULL,0,NULL,NULL,0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_eedwk6dj','/example/project/.git','Old','external',NULL,'ask','/example/project','checkout',NULL,NULL,'archived',1.79888005732027196886e+09,11,1,0,'stop','da7d93426a8ec3b4163aefa8fa03c94ca103351e15a74044da94dd590ef1a1ce',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_kn8fehki','/example/project/.git','Worker','fake','large','ask','/example/project','checkout',NULL,NULL,'active',1.79888005732594275475e+09,15,0,0,NULL,NULL,NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_p2iffqpm','/example/project/.git','Reader','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1.79888005731578063967e+09,7,3,2,NULL,'51909addbebcb3824f7e7391eabd9646c5d9ddc5ab892345b4d90499470b23e5',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_yptrw7jc','/example/project/.git','Lead','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1.79888005729967784878e+09,1,0,0,NULL,'2575f05400c47696975661656fb3ef75ce241a1c137edcb35d9289ce2530b59a',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,0,NULL,0,'',NULL,0,NULL,NULL);
 CREATE INDEX messages_by_project ON messages (project_key);
 CREATE INDEX entries_in_order ON entries (thread, sequence);
 COMMIT;

@@ -35,15 +35,16 @@ def test_a_stored_journal_opens_whole(unstarted, version):
         ("second, with é and 😀", "delivered"),
         ("third", "queued"),
     ]
-    assert [(it["kind"], it["detail"]) for it in hub.call("pending")] == [
-        ("proposal", "A proposed task")
-    ]
     assert hub.transcript(ids["Builder"])[:3] == [
         ("operator", "Build it"),
         ("agent", "On it."),
         ("tool", "make"),
     ]
     assert "workspace is gone" in hub.wait_for(ids["Builder"], "blocked")["reason"]
+    assert [(it["kind"], it["detail"]) for it in hub.call("pending")] == [
+        ("proposal", "A proposed task"),
+        ("blocked", ""),
+    ]
     assert hub.row(ids["Worker"])["model"] == "large"
     assert hub.call("restore", thread=ids["Old"])["status"] == "waiting"
     assert hub.states(ids["Old"]) == ["held"]

@@ -5,10 +5,11 @@ The simulation checks the promises as it runs. For a longer hunt, pass `--sim-se
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
-from threadpost.testkit import Blocked, Refused, TurnFailed
+from threadpost.testkit import Blocked, Refused, TurnFailed, scripts
 
 TIGHT = {
     "mailbox": 3,
@@ -20,6 +21,7 @@ TIGHT = {
     "unattended_messages": 12,
 }
 CALLS = 40
+POISON = "a message that kills its agent"
 
 
 class Workload:
@@ -28,9 +30,10 @@ class Workload:
         self.random = sim.random
         self.calls_left = CALLS
         self.accepted = {}
+        self.after, self.seen_by_outsider = None, set()
         self.verbosity = self.random.choice([0, 0, 0.9])
         # Each seed leaves some behaviours out, so that no one of them always hides another.
-        self.troubles = [it for it in ("fail", "block", "ask", "hang") if self.chance(0.5)]
+        self.troubles = [it for it in ("fail", "block", "ask", "hang", "wait") if self.chance(0.5)]
         self.commands = [it for it in COMMANDS if self.chance(0.6)]
 
     def chance(self, of):
@@ -44,6 +47,7 @@ class Workload:
         return f"note {self.random.randrange(10**6)}" + "." * 16_000 * self.chance(self.verbosity)
 
     async def agent(self, turn):
+        await scripts.die(on=POISON)(turn)
         if self.chance(0.5):
             await turn.sleep(self.random.choice([0.01, 0.3, 8]))
         if self.troubles and self.calls_left > 0 and self.chance(0.25):
@@ -64,6 +68,10 @@ class Workload:
                 await turn.ask("Run the tests")
             case "hang":
                 await turn.sleep(3600)
+            case "wait":
+                others = [self.anyone().id for _ in range(self.random.randrange(3))]
+                with suppress(Refused):
+                    await turn.wait(others, self.random.choice([1, 30, 1800]))
 
     async def call(self, turn, to):
         with suppress(Refused):
@@ -77,6 +85,8 @@ class Workload:
                     await turn.archive(to)
                 case 3:
                     turn.work()
+                case 4 if self.chance(0.3):
+                    await turn.send("operator", "Which way?")
                 case _:
                     text, options = self.words(), self.options()
                     self.accepted[(await turn.send(to, text, **options)).message_id] = text
@@ -102,26 +112,55 @@ class Workload:
 
     def answer(self, operator):
         for pending in operator.pending()[:2]:
-            (operator.approve if self.chance(0.6) else operator.deny)(pending)
+            if self.chance(0.4):
+                operator.deny(pending, reason=self.random.choice([None, "Not now"]))
+            else:
+                consent(operator, pending)
+
+    def stop_beside_a_send(self, operator):
+        thread = self.anyone()
+        self.sim.at_once(lambda: operator.send(thread, self.words()), lambda: operator.stop(thread))
+
+    def poison(self, _):
+        sender, to = self.anyone(), self.anyone()
+        self.sim.at_once(*(partial(sender.send, to, it) for it in ("before", POISON, "after")))
 
     def fetch(self, _):
-        outsider = self.sim.find("External")
-        if page := outsider.inbox().messages:
-            outsider.inbox(after=self.random.choice(page).sequence)
+        """The manual's loop, on a line that loses answers."""
+        for _ in range(3):
+            page = self.sim.find("External").inbox(after=self.after).messages
+            if page and self.chance(0.6):
+                handled = page[: self.random.randint(1, len(page))]
+                self.seen_by_outsider.update(it.message_id for it in handled)
+                self.after = handled[-1].sequence
 
     def let_everything_go_on(self):
         operator = self.sim.operator
         self.calls_left = 0
         for row in operator.list(archived=True, all=True):
             operator.restore(row)
-        while (pending := operator.pending()) or operator.release_all():
-            if pending:
-                with suppress(Refused):
-                    operator.approve(pending[0])
+        for _ in range(200):
+            if not ((pending := operator.pending()) or operator.release_all()):
+                return
+            with suppress(Refused):
+                if pending and pending[0].kind == "failed":
+                    operator.deny(pending[0])
+                elif pending:
+                    consent(operator, pending[0])
             self.sim.run()
+        raise AssertionError(f"This still waits: {pending}")
+
+
+def consent(operator, pending):
+    if pending.kind == "question":
+        operator.answer(pending, "That way")
+    else:
+        operator.approve(pending)
 
 
 COMMANDS = [
+    Workload.stop_beside_a_send,
+    Workload.poison,
     Workload.answer,
     Workload.fetch,
     lambda it, operator: operator.send(it.anyone(), f"See #{it.anyone().id}"),
@@ -165,4 +204,6 @@ def test_every_promise_holds(sim, config):
     stored = {it.message_id: it.text for it in sim.operator.messages()}
     stored |= {it.message_id: it.text for it in sim.operator.messages(project="other")}
     assert load.accepted.items() <= stored.items()
+    confirmed = {it.message_id for it in sim.operator.messages("External") if it.state == "done"}
+    assert confirmed <= load.seen_by_outsider
     assert {row.status for row in sim.operator.list(all=True)} <= {"idle", "stopped", "waiting"}

@@ -1,0 +1,128 @@
+"""What the hub tells senders about their mail. No notice holds any of the turn's content."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from threadpost.domain import envelope
+from threadpost.domain.decision import Decision
+from threadpost.domain.effects import SetTimer
+from threadpost.domain.mailbox import Message, Outcome
+from threadpost.domain.messages import Notice, thread_rule
+from threadpost.domain.records import Thread, TurnEnd
+
+BLOCKED_SECONDS = 30.0
+_IDS_IN_A_NOTICE = 20
+
+_ENDINGS: dict[TurnEnd, str] = {
+    "refused": "refused, because its model declined the task",
+    "cut_short": "cut_short, because it ran out of tokens or requests",
+}
+
+
+def tell(
+    d: Decision, me: Thread, to: str, outcome: Outcome, news: str, *, wake: bool = True
+) -> None:
+    # A notice carries on the chain of the turn that it reports, but not of the operator's doing.
+    hops = 0 if outcome in ("archived", "approved", "denied") else me.hops
+    text = f"Thread {envelope.named(me.name, me.id)} {news}"
+    d.tell_supervisor(Notice(to, text, me.id, outcome, hops, wake))
+
+
+def tell_senders(
+    d: Decision,
+    me: Thread,
+    messages: Iterable[Message],
+    outcome: Outcome,
+    news: str,
+    *,
+    wake: bool = True,
+) -> None:
+    """One notice for each sender. The first `{mail}` in `news` stands for its messages."""
+    by_sender: dict[str, list[str]] = {}
+    for message in messages:
+        by_sender.setdefault(message.sender, []).append(message.id)
+    for sender, sent in by_sender.items():
+        mail = f"your message{'s' * (len(sent) > 1)} {', '.join(sent[:_IDS_IN_A_NOTICE])}"
+        if len(sent) > _IDS_IN_A_NOTICE:
+            mail += f" and {len(sent) - _IDS_IN_A_NOTICE} more"
+        tell(d, me, sender, outcome, news.replace("{mail}", mail, 1), wake=wake)
+
+
+def take_owed(d: Decision, messages: Iterable[Message]) -> list[Message]:
+    """Those whose sender asked for a notice. The caller gives it, so it is no longer owed."""
+    owed = [message for message in messages if message.notify]
+    for message in owed:
+        message.notify = False
+        d.move(message, message.state)
+    return owed
+
+
+def turn_ended(d: Decision, me: Thread, how: TurnEnd) -> None:
+    owed = take_owed(d, me.mailbox.view("done"))
+    if how == "completed":
+        owed = [message for message in owed if message.reply != "reported"]
+    writers = {message.sender for message in owed if message.reply != "none"}
+    news = f"ended its turn on {{mail}}: {_ENDINGS.get(how, how)}."
+    silent = [message for message in owed if message.sender not in writers]
+    tell_senders(d, me, silent, how, f"{news} It did not write to you.")
+    written = [message for message in owed if message.sender in writers]
+    tell_senders(d, me, written, how, f"{news} It wrote to you during that turn.")
+
+
+@dataclass(slots=True)
+class Sent:
+    """This thread has sent a message. That uses up its work, and may be its report."""
+
+    to: str
+    wake: bool
+
+
+def cares_for_sends(thread: Thread) -> bool:
+    return thread.worked or any(message.notify for message in thread.mailbox.handed_over())
+
+
+@thread_rule
+def sent(d: Decision, me: Thread, it: Sent) -> None:
+    me.worked = False
+    d.save(me)
+    for message in me.mailbox.handed_over():
+        if message.notify and message.sender == it.to and message.reply != "reported":
+            message.reply = "reported" if it.wake else "wrote"
+            d.move(message, message.state)
+
+
+def worked(d: Decision, me: Thread) -> None:
+    """What it sent before this work was not its last word."""
+    me.hops, me.worked = 0, True
+    d.save(me)
+    for message in me.mailbox.handed_over():
+        if message.reply == "reported":
+            message.reply = "wrote"
+            d.move(message, message.state)
+
+
+@dataclass(slots=True)
+class StillBlocked:
+    """The mail up to this sequence has been blocked for `BLOCKED_SECONDS`, if the item stands."""
+
+    item: str
+    sequence: int
+
+
+def watch_block(d: Decision, me: Thread) -> None:
+    if item := me.item("blocked"):
+        due = StillBlocked(item.id, me.sequence)
+        d.then(SetTimer(me.id, f"blocked {me.sequence}", BLOCKED_SECONDS, due))
+
+
+@thread_rule
+def still_blocked(d: Decision, me: Thread, it: StillBlocked) -> None:
+    if it.item not in me.pending:
+        return
+    waiting = [*me.mailbox.view("delivered"), *me.mailbox.view("queued")]
+    untold = [m for m in waiting if m.notify and not m.warned and m.sequence <= it.sequence]
+    for message in untold:
+        message.warned = True
+        d.move(message, message.state)
+    news = f"is blocked, and has not handled {{mail}} yet. The hub keeps trying. {me.blocked}"
+    tell_senders(d, me, untold, "blocked", news)
