@@ -382,7 +382,10 @@ class Promises:
             self._broken(WAKES, f"{self._about(waiting)} is queued, and nothing will start it.")
         stuck = {kind: thread.mailbox.count(kind) for kind in ("held", "failed")}
         shown = {pending.kind for pending in thread.pending.values()}
-        for kind, is_stuck in (*stuck.items(), ("blocked", thread.blocked and thread.mailbox.waking)):
+        for kind, is_stuck in (
+            *stuck.items(),
+            ("blocked", thread.blocked and thread.mailbox.waking),
+        ):
             if is_stuck and kind not in shown:
                 self._broken(SHOWN, f"{thread.name} has {kind} mail, and no item says so.")
 

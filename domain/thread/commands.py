@@ -6,7 +6,7 @@ from threadpost.domain import requests, results
 from threadpost.domain.decision import Decision
 from threadpost.domain.ids import OPERATOR
 from threadpost.domain.messages import Attended, Call, Settled, thread_rule
-from threadpost.domain.records import EXTERNAL, Permissions, Place, Thread, width
+from threadpost.domain.records import EXTERNAL, Permissions, Place, Thread
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, check_message, one_line
 from threadpost.domain.thread import consent, mail, notices, turns
@@ -70,11 +70,7 @@ def configure(d: Decision, me: Thread, it: Configure) -> str:
         me.retiring |= bool(me.model and not it.model)  # A new run sets no model.
         me.model = it.model or None
         mail.end_rest(d, me)
-    if it.permissions:
-        # A process goes by the level that it was given, until its turn ends.
-        if width(it.permissions) < width(me.permissions) and me.id in d.state.slots:
-            turns.stop_agent(d, me)
-        me.permissions = it.permissions
+    turns.set_permissions(d, me, it.permissions or me.permissions)
     for pending in list(me.pending.values()) if it.permissions == "allow" else ():
         if pending.kind == "permission" and consent.options(pending).once:
             d.close(pending)

@@ -35,7 +35,7 @@ def decide(d: Decision, me: Thread, it: Decide) -> results.Pending:
         d.close(pending)
     match pending.kind:
         case "permission":
-            me.permissions = "workspace" if it.to_workspace else me.permissions
+            turns.set_permissions(d, me, "workspace" if it.to_workspace else me.permissions)
             if chosen := answer_permission(d, me, pending, it.verdict):
                 answered.chosen = chosen
             if it.text:

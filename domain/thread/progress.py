@@ -179,6 +179,8 @@ def _asked(d: Decision, me: Thread, it: reports.Asked | reports.Questioned) -> N
     elif isinstance(it, reports.Questioned):
         if it.request or items.questions(me) < _OPEN_QUESTIONS:
             d.open(me, "question", it.text, it.text, it.request, json.dumps(it.choices))
+    elif me.retiring and me.permissions == "workspace" and not me.asks:
+        turns.stop_agent(d, me)  # In its sandbox, it may not have to ask.
     elif me.permissions == "allow" and it.options.once:
         d.then(Answer(me.id, it.request, "once"))
     else:

@@ -11,7 +11,7 @@ from threadpost.domain.ids import HUB, OPERATOR
 from threadpost.domain.mailbox import Message, Route
 from threadpost.domain.messages import ReviewSlot, Settled, thread_rule
 from threadpost.domain.phases import IN_BACKGROUND, IN_TURN
-from threadpost.domain.records import Thread
+from threadpost.domain.records import Permissions, Thread, width
 from threadpost.domain.thread import items, mail, notices
 
 TRIES = 3
@@ -122,6 +122,15 @@ def stop(d: Decision, me: Thread) -> None:
     if d.setting.catalog.is_boxed(me.provider):
         me.retiring = True  # Nothing is to be left on the far side.
         d.save(me)
+
+
+def set_permissions(d: Decision, me: Thread, level: Permissions) -> None:
+    """A process goes by the level that it was started with, and so has to be started again."""
+    if me.id in d.state.slots and level != me.permissions:
+        if width(level) < width(me.permissions):
+            stop_agent(d, me)
+        me.retiring |= level == "workspace"
+    me.permissions = level
 
 
 def cancel_turn(d: Decision, me: Thread) -> None:
