@@ -32,9 +32,16 @@ async def run_in_greenlet(function: Callable[[Wait], object]) -> object:
                 " Write the script as an `async def`, or use the `live_hub` fixture."
             )
         assert script.parent
-        with running_loop(None):
-            result: T = script.parent.switch(call)
-        return result
+        # Scripts share one OS thread, so another's `run_sync` would find this one's loop.
+        if own_loop := asyncio._get_running_loop():
+            asyncio.set_event_loop(None)
+        try:
+            with running_loop(None):
+                result: T = script.parent.switch(call)
+            return result
+        finally:
+            if own_loop:
+                asyncio.set_event_loop(own_loop)
 
     script = greenlet(function)
     script.gr_context = copy_context()

@@ -86,6 +86,27 @@ def test_an_exception_on_a_thread_reaches_the_script(sim):
         run_script(sim, script)
 
 
+def test_plain_scripts_side_by_side_do_not_share_a_loop(sim):
+    reader = sim.thread("Reader")
+
+    def script(turn):
+        async def work():
+            turn.sleep(10)
+            assert asyncio.get_event_loop() is asyncio.get_running_loop()
+            await tool(turn, "thread_send")(reader.id, "done")
+
+        asyncio.run(work())
+
+    def looks_for_a_loop(turn):
+        turn.sleep(5)
+        with pytest.raises(RuntimeError, match="no current event loop"):
+            asyncio.get_event_loop()
+
+    for each in (script, script, looks_for_a_loop):
+        sim.operator.send(sim.thread("Agent", each), "go")
+    reader.expect_in_order("done", "done")
+
+
 def test_time_passes_while_a_script_spins(sim):
     async def script(turn):
         timer = asyncio.create_task(asyncio.sleep(0.2))
