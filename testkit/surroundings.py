@@ -1,8 +1,10 @@
 """The disk and the folders of a simulated hub."""
 
 import asyncio
+import atexit
 import sqlite3
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 from threadpost.domain.records import Place, PlaceFor
@@ -15,6 +17,14 @@ from threadpost.testkit.timing import Timing
 T = TypeVar("T")
 
 
+@cache
+def _empty_journal() -> sqlite3.Connection:
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    schema.migrate(connection)
+    atexit.register(connection.close)
+    return connection
+
+
 class Disk:
     """The journal's executor: real SQLite in memory, which outlasts a crash of the hub."""
 
@@ -22,9 +32,9 @@ class Disk:
         self, loop: VirtualLoop, timing: Timing, faults: Faults, on_fault: Callable[[str], None]
     ) -> None:
         self.connection = sqlite3.connect(":memory:", isolation_level=None)
+        _empty_journal().backup(self.connection)  # Several times quicker than making its tables.
         # Faults strike around a commit and never within it, so nothing is ever rolled back.
         self.connection.execute("PRAGMA journal_mode = OFF")
-        schema.migrate(self.connection)
         self.reads_at_once = False
         self._loop = loop
         self._timing = timing
