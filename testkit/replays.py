@@ -80,18 +80,18 @@ def answer(config: pytest.Config, reports: Iterable[pytest.TestReport]) -> None:
 def pin(config: pytest.Config, reports: Sequence[pytest.TestReport]) -> None:
     left = {it.nodeid: (it, replay) for it in reports if (replay := replay_of(it))}
     deadline = time.monotonic() + _SECONDS
+    replays = {test: replay for test, (_, replay) in left.items()}
     for hash_seed in range(_HASH_SEEDS):
-        if not left:
-            return
-        replays = {test: replay for test, (_, replay) in left.items()}
-        ends = _run_again(config, hash_seed, replays, deadline - time.monotonic())
-        if not ends:
+        if not replays:
             break
+        ends = _run_again(config, hash_seed, replays, deadline - time.monotonic())
         for test, (line, again) in ends.items():
             if again and test in left and line == _line_of(left[test][0]):
                 report, first = left.pop(test)
                 differs = again["conversation"] != first["conversation"]
                 show(report, *[_DEPENDS] * differs, again["conversation"], again["command"])
+        # A test that could not even run there will do no better under the next seed.
+        replays = {test: it for test, it in replays.items() if test in left and test in ends}
     for report, replay in left.values():
         show(report, replay["conversation"], replay["command"], _NOT_SEEN)
 
