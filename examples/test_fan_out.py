@@ -12,14 +12,14 @@ def worker(turn):  # A plain function works too.
 
 
 async def lead(turn):
-    results = turn.memory.setdefault("results", {})
+    results = turn.state.setdefault("results", {})
     for message in turn.messages:
         if message.sender == "operator":
             for module in MODULES:
                 await turn.create(
                     module, title=module, provider="worker", worktree=True, request_id=module
                 )
-        else:
+        elif not message.notice:
             results[message.sender] = message.text
     if len(results) == len(MODULES):
         (reader,) = [row for row in (await turn.list()).threads if row.title == "Reader"]

@@ -14,7 +14,7 @@ def is_ready_hastily(heard):
 
 
 def is_ready(heard):
-    return {"built", "tests passed"} <= heard
+    return {"built", "tests passed"} <= set(heard)
 
 
 def release(sim, ready):
@@ -23,8 +23,8 @@ def release(sim, ready):
     tester = sim.thread("Tester", scripts.reply("tests passed", after=60))
 
     async def releaser(turn):
-        heard = turn.memory.setdefault("heard", set())
-        heard.update(message.text for message in turn.messages)
+        heard = turn.state.setdefault("heard", [])
+        heard += (message.text for message in turn.messages)
         if "release" in (message.text for message in turn.messages):
             await turn.send(builder, "build", request_id="build")
             await turn.send(tester, "test", request_id="test")

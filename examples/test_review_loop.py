@@ -15,8 +15,8 @@ def author_with(reviewer, lead):
             if message.text == "LGTM":
                 await turn.send(lead, "Merged", request_id=message.id)
                 continue
-            # By message id, so that a repeat of a message is not counted as another round.
-            round_ = turn.memory.setdefault(message.id, len(turn.memory) + 1)
+            # A turn that is run again starts from the same state, so no round counts twice.
+            round_ = turn.state["round"] = turn.state.get("round", 0) + 1
             if round_ > ROUNDS:
                 await turn.send(lead, f"Stuck on: {message.text}", request_id=message.id)
             else:

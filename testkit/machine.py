@@ -14,6 +14,7 @@ from threadpost.domain.thread.turns import TRIES
 from threadpost.domain.views import Json
 from threadpost.domain.world import World
 from threadpost.hub.core import Core
+from threadpost.hub.embedded.hub import described_tools
 from threadpost.providers.catalog import ProviderCatalog
 from threadpost.providers.functions.model_tools import Described
 from threadpost.providers.functions.turn import Services
@@ -97,6 +98,7 @@ class Machine:
         self.trace.add("fault", HUB, words)
         self._halt()
         self.loop.end_all()
+        self._wipe_memories()
         missed = self.promises.after_crash()
         missed.opened = [it for it in missed.opened if it.id not in self._announced]
         self._announce(missed)
@@ -124,7 +126,7 @@ class Machine:
 
     def _offered(self) -> Sequence[Described]:
         assert self.core
-        return self.core.surface.offered(pulls=False)
+        return described_tools(self.core.surface)
 
     def _halt(self) -> None:
         self._starting.cancel()

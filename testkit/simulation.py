@@ -35,7 +35,7 @@ MAX_STEPS = 500_000
 
 # The commands and tools that change nothing.
 _READS = frozenset(
-    {"show", "list", "rows", "titles", "pending", "grants", "purgeable", "wait", "search"}
+    {"show", "list", "rows", "titles", "pending", "grants", "purgeable"}
     | {"read", "read_page", "messages", "messages_page", "conversation", "stuck_mail"}
 )
 
@@ -204,7 +204,7 @@ class Simulation(Stage[Thread]):
     def _command(self, call: partial[Coroutine[Any, Any, T]]) -> T:
         __tracebackhide__ = True
         command, promises = call.func.__name__, self._machine.promises
-        if command in _READS:
+        if command in _READS or command == "wait":
             return self._call(call)
         if getcurrent() not in self._waits:
             self._check_callable()

@@ -185,3 +185,37 @@ async def test_functions_that_loop_are_held_and_the_program_is_told(open_hub, ca
         await (await hub.tools(one)).send(other, "hello")
         assert [it.kind for it in await hub.wait_until_idle()] == ["held"]
     assert "limits.chatter_hops" in caplog.text
+
+
+async def test_the_programs_own_requests_are_no_runaway(open_hub):
+    limits = {"unattended_messages": 5, "chatter_hops": 3}
+    async with open_hub(providers={"echo": echo}, config={"limits": limits}) as hub:
+        me, worker = await pair(hub, "echo")
+        for number in range(20):
+            await me.send(worker, str(number))
+            (reply,) = (await me.inbox(after=number, wait_seconds=30)).messages
+            assert reply.body == f"{number} False"
+        assert await hub.wait_until_idle() == []
+
+
+async def test_a_function_that_runs_as_the_hub_opens_has_its_state_and_the_operator(open_hub):
+    began, errors = asyncio.Event(), []
+
+    async def first(turn):
+        if turn.state:
+            began.set()
+            await asyncio.Future()
+        turn.state["word"] = "kept"
+
+    async def second(turn):
+        return f"{turn.state['word']} {len(await hub.operator.list())}"
+
+    async with open_hub(providers={"worker": first}) as hub:
+        worker = await hub.operator.new("one", provider="worker")
+        await hub.wait_until_idle()
+        await hub.operator.send(worker, "two")
+        await began.wait()
+    hub = open_hub(providers={"worker": second}, port=0, on_error=lambda *it: errors.append(it))
+    async with hub:
+        assert (await hub.operator.wait(worker, timeout=30)).answer == "kept 1"
+    assert errors == []

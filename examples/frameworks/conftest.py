@@ -34,8 +34,9 @@ def ask_on_real_hub(tmp_path):
             asker = await hub.tools(await hub.operator.new(provider="external"))
 
             await asker.send(await hub.operator.new(provider="counter"), QUESTION)
-            await hub.wait_until_idle()
 
-            assert [it.text for it in await hub.operator.messages(asker)] == [ANSWER]
+            inbox = await asker.inbox(wait_seconds=30)
+            assert [it.body for it in inbox.messages] == [ANSWER]
+            assert await hub.wait_until_idle() == []
 
     return lambda agent: asyncio.run(ask(agent))

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,8 @@ from threadpost.hub.hub import running
 from threadpost.hub.lock import locked
 from threadpost.hub.on_pending import Alert, AlertFunction
 from threadpost.hub.operator import Operator
+from threadpost.mcp_surface.surface import Surface
+from threadpost.providers.functions.model_tools import Described
 from threadpost.providers.functions.provider import Function, FunctionProvider
 from threadpost.providers.functions.tools import Target, Tools
 from threadpost.providers.functions.turn import Services
@@ -76,7 +79,7 @@ class Hub:
         self._stack = AsyncExitStack()
         self._services = Services(
             self._call,
-            lambda: self.core.surface.offered(pulls=False),
+            lambda: described_tools(self.core.surface),
             run_in_worker,
             on_error,
             time.time,
@@ -153,9 +156,9 @@ class Hub:
             )
 
     async def tools(self, thread: Target) -> Tools:
-        """The tools, called as that thread."""
-        self_id = (await self.operator.show(thread)).thread_id
-        return Tools(self_id, self._call)
+        """The tools, called as that thread. An external thread's calls are the program's own."""
+        row = await self.operator.show(thread)
+        return Tools(row.thread_id, partial(self._call, embedded=row.provider == EXTERNAL))
 
     async def wait_until_idle(self) -> list[Pending]:
         """Until no thread is `working`. Returns what waits for the operator, and so is not done."""
@@ -196,8 +199,18 @@ class Hub:
         if inspect.isawaitable(result := self._on_pending(alert)):
             await result
 
-    def _call(self, caller: str, tool: str, arguments: Json) -> asyncio.Future[Json]:
-        return self.core.surface.call(caller, tool, arguments)
+    def _call(
+        self, caller: str, tool: str, arguments: Json, embedded: bool = False
+    ) -> asyncio.Future[Json]:
+        return self.core.surface.call(caller, tool, arguments, embedded)
+
+
+def described_tools(surface: Surface) -> list[Described]:
+    """The tools of a thread that the hub runs."""
+    return [
+        Described(it.name, surface.description(it, external=False), it.input_schema)
+        for it in surface.offered(pulls=False)
+    ]
 
 
 def as_config(config: Mapping[str, Any] | Config) -> Config:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Coroutine
 from inspect import Parameter, Signature
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
@@ -22,17 +22,12 @@ _DONE_BEFORE = (
 )
 
 
-class Described(Protocol):
+class Described(NamedTuple):
     """A tool as a model sees it over MCP."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def description(self) -> str: ...
-
-    @property
-    def input_schema(self) -> Json: ...
+    name: str
+    description: str
+    input_schema: Json
 
 
 def as_function(tool: Described, call: Callable[[Described, Json], Awaitable[str]]) -> ModelTool:

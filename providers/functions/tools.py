@@ -75,10 +75,12 @@ class Tools:
         return cast("results.Created", await self._call("thread_create", given))
 
     async def wait(
-        self, threads: Iterable[Target] = (), seconds: float | None = None
+        self, threads: Target | Iterable[Target] = (), seconds: float | None = None
     ) -> results.Waiting:
         """`thread_wait`: returns at once. The thread is woken when they have all finished."""
-        given = {"threadIds": [*map(id_of, threads)], "seconds": seconds}
+        is_one = isinstance(threads, str) or hasattr(threads, "thread_id")
+        each = cast("Iterable[Target]", [threads] if is_one else threads)
+        given = {"threadIds": [*map(id_of, each)], "seconds": seconds}
         return cast("results.Waiting", await self._call("thread_wait", given))
 
     async def list(
@@ -102,9 +104,10 @@ class Tools:
         given = {"threadId": id_of(thread_id), "limit": limit, "cursor": cursor}
         return cast("results.Transcript", await self._call("thread_read", given))
 
-    async def inbox(self, *, after: int | None = None) -> results.Inbox:
-        """`thread_inbox`: only for external threads."""
-        return cast("results.Inbox", await self._call("thread_inbox", {"after": after}))
+    async def inbox(self, *, after: int | None = None, wait_seconds: float = 0) -> results.Inbox:
+        """`thread_inbox`: only for external threads. If there is no mail, it can wait for some."""
+        given = {"after": after, "waitSeconds": wait_seconds}
+        return cast("results.Inbox", await self._call("thread_inbox", given))
 
     def _call(self, tool: str, arguments: Json) -> Awaitable[Any]:
         return self._call_as(self.thread_id, tool, arguments)

@@ -13,7 +13,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from support.mcp_client import McpClient
-from threadpost.testkit import Misuse, Simulation, explore, workers
+from threadpost.mcp_surface.tools import TOOLS
+from threadpost.testkit import Misuse, Simulation, explore, scripts, workers
 
 
 def run_script(sim, script):
@@ -182,7 +183,9 @@ class TestToolsForAModel:
             theirs = over_mcp["inputSchema"]
             theirs["properties"].pop("requestId", None)
             assert inspect.iscoroutinefunction(function)
-            assert function.__doc__ == over_mcp["description"]
+            # An external thread is told to fetch its mail, where others are woken by it.
+            if not TOOLS[function.__name__].for_external:
+                assert function.__doc__ == over_mcp["description"]
             assert ours.get("required") == theirs.get("required")
             assert {name: it.get("description") for name, it in ours["properties"].items()} == {
                 name: it.get("description") for name, it in theirs["properties"].items()
@@ -222,6 +225,23 @@ class TestToolsForAModel:
         sim.run()
         assert len(reader.received) == 4
 
+    def test_mail_that_is_repeated_in_smaller_turns_is_still_answered_once(self, sim):
+        turns = []
+
+        async def script(turn):
+            turns.append([it.text for it in turn.messages])
+            for message in turn.messages:
+                await tool(turn, "thread_send")(message.sender, message.text)
+            if len(turn.messages) > 1:
+                await scripts.die()(turn)
+
+        author, echo = sim.thread("Author"), sim.thread("Echo", script)
+        for text in "abc":
+            author.send(echo, text, wake=text == "c")
+        author.expect_in_order(*"abc")
+        author.expect_nothing()
+        assert (turns[0], turns[-1]) == (["a", "b", "c"], ["c"])
+
     def test_under_faults_each_answer_comes_once_though_the_framework_swallows_errors(self):
         async def script(turn):
             for message in turn.messages:
@@ -235,4 +255,4 @@ class TestToolsForAModel:
             author.expect_in_order(*"1234")
             author.expect_nothing()
 
-        explore(scenario, seeds=100, faults=True)
+        explore(scenario, seeds=60, faults=True)

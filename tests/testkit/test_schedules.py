@@ -85,3 +85,26 @@ def test_a_crash_ends_what_a_script_left_running_and_the_report_says_what_was_lo
     sim.crash()
     sim.run()
     assert (len(left), ran) == (1, [])
+    assert re.search(r"Agent loses its turn\.memory.*turn\.state", sim.report())
+
+
+@pytest.mark.explore(seeds=20)
+def test_mail_that_a_stop_overtakes_is_either_seen_or_kept(sim):
+    seen = []
+    thread = sim.thread("A", lambda turn: seen.extend(turn.messages))
+    sim.operator.send(thread, "warm up")
+    sim.run()
+    sim.at_once(lambda: sim.operator.send(thread, "work"), lambda: sim.operator.stop(thread))
+    sim.run()
+    sim.operator.release(thread)
+    sim.run()
+    assert [(it.text, it.redelivered) for it in seen] == [("warm up", False), ("work", False)]
+
+
+def test_a_wait_that_has_ended_leaves_nothing_to_do(sim):
+    lead, worker = sim.thread("Lead"), sim.thread("Worker", scripts.reply("done", after=5))
+    lead.send(worker, "work")
+    lead.wait(worker)
+    sim.run()
+    assert len(lead.received) == 2
+    assert sim.now < 6
