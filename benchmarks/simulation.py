@@ -1,19 +1,26 @@
-"""The test kit: its fixture, exploration, 32 threads beside autogen-core, and its plugin."""
+"""The test kit: fixture, exploring, planted bugs, 32 threads beside autogen-core, plugin."""
 
+import runpy
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 from stage import MESSAGE, Line, peer, scratch
 
+from threadpost.testkit import Simulation, explore
+
 ROUNDS = 3
 TESTS = 500
 SCHEDULES = 1000
+SEEDS_FOR_A_BUG = 200
 THREADS, TALKS = 32, 10
 HOPS = TALKS * (THREADS - 1)  # So that both shapes have as many messages.
+
+_PLANTED_BUGS = Path(__file__).resolve().parents[1] / "examples/test_planted_bugs.py"
 
 # Three threads, and twenty messages: the test's, then nineteen between two scripts.
 _EXPLORED = f"""
@@ -141,6 +148,17 @@ def rate(python: str | Path, program: str, shape: str) -> float:
     return received / seconds
 
 
+def seeds_to_find(protocol: Callable[..., None]) -> int:
+    """How many seeds `explore` runs up to the first that fails, or `SCHEDULES` if none does."""
+    for seed in range(SCHEDULES):
+        try:
+            with Simulation(seed, faults=True) as sim:
+                protocol(sim, mended=False)
+        except AssertionError:
+            break
+    return seed + 1
+
+
 def many_tests(fixture: str) -> str:
     # Both import the kit, which a run pays for once and not for each test.
     return (
@@ -160,6 +178,11 @@ async def measure() -> AsyncIterator[Line]:
             seconds = pytest_seconds(folder, _EXPLORED.replace("FAULTS", str(faults)), *plugin)
         job = f"{SCHEDULES:,} schedules of 3 threads and 20 messages{', with faults' * faults}"
         yield Line(job, seconds, "s", "the goal", 10, "≤", 1)
+
+    for protocol in runpy.run_path(str(_PLANTED_BUGS))["PROTOCOLS"]:
+        explore(partial(protocol, mended=True), seeds=SEEDS_FOR_A_BUG, faults=True)
+        job = f"seeds to find a planted bug: {protocol.__name__.replace('_', ' ')}"
+        yield Line(job, seeds_to_find(protocol), "seeds", "the goal", SEEDS_FOR_A_BUG, "≤", 1)
 
     programs = (sys.executable, _OURS), (peer("autogen-core") / "python", _AUTOGEN)
     for shape, words in (("table", "all writing to all"), ("ring", "in a ring")):
