@@ -1,12 +1,16 @@
 """Requests for permission go to the operator."""
 
 import json
+import random
+import subprocess
 import sys
 
 import pytest
 
 from support.fake_agent import do
 from support.waiting import until
+from threadpost.domain.refusals import Refused
+from threadpost.providers.acp.diffs import unified
 
 
 def answers(hub, agent):
@@ -82,3 +86,47 @@ def test_a_request_is_asked_again_after_a_kill_and_on_pending_hears_of_each(unst
     assert second["id"] != first["id"] and second["threadId"] == agent
     expected = "['Threadpost: --help asks to run: echo $(whoami)']\n" * 2
     until(lambda: heard.read_text() == expected, explain=heard.read_text)
+
+
+def test_a_plain_approval_never_picks_a_lasting_option(hub):
+    agent = hub.new(do(["ask", "make", ["allow_always", "reject_once"]]), permissions="allow")
+    item = hub.wait_for_pending()
+    assert item["options"] == {"always": "allow_always"}
+    with pytest.raises(Refused):
+        hub.call("approve", id=item["id"])
+    assert hub.call("approve", id=item["id"], always=True)["chosen"] == "allow_always"
+    assert answers(hub, agent) == ["allow_always"]
+
+
+def test_a_request_shows_its_command_beside_a_diff_or_says_what_it_lacks(hub):
+    diff = {"type": "diff", "path": "a.py", "oldText": "x\n", "newText": "x"}
+    command = "sed -i " + "s/a/b/;" * 100
+    both = {"title": "Run", "rawInput": {"command": command}, "content": [diff]}
+    blind = {"title": "Edit", "kind": "edit", "locations": [{"path": "/etc/motd"}]}
+    hub.new(do(["ask", both], ["ask", blind]))
+    for detail in (
+        f"command: {command}\n--- a.py\n+++ a.py\n@@ -1,1 +1,1 @@\n-x\n+x\n"
+        "\\ No newline at end of file",
+        "path: /etc/motd\nThe agent has not said what it would change.",
+    ):
+        item = hub.wait_for_pending()
+        assert item["detail"] == detail
+        hub.call("deny", id=item["id"])
+
+
+def test_a_diff_is_one_that_git_applies_and_is_as_short_as_the_change(tmp_path):
+    chance = random.Random(1)
+    for number in range(60):
+        old = [f"{chance.randrange(12)}{chance.choice(['', chr(13)])}\n" for _ in range(number)]
+        new = old.copy()
+        for _ in range(3):
+            at = chance.randint(0, len(new))
+            new[at : at + chance.randrange(3)] = [f"new {chance.randrange(3)}\n"]
+        (tmp_path / str(number)).write_bytes("".join(old).encode())
+        patch = unified(str(number), "".join(old), "".join(new)) + "\n"
+        subprocess.run(["git", "apply", "-p0"], input=patch.encode(), cwd=tmp_path, check=True)
+        assert (tmp_path / str(number)).read_bytes() == "".join(new).encode()
+
+    old = "".join(f"line {number}.\n" for number in range(100_000))
+    new = old.replace("line 5.", "five").replace("line 99990.", "late")
+    assert len(unified("long", old, new).splitlines()) == 2 + 2 * 9

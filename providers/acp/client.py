@@ -47,6 +47,8 @@ class ClientParts:
 
 class Client:
     can_compact = True
+    # A setting for a conversation that has just been restored.
+    after_restoring: Json | None = None
     own_modes: tuple[str, ...] = ()  # It may enter these by itself: they allow less, not more.
 
     def __init__(self, parts: ClientParts) -> None:

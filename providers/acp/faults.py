@@ -53,7 +53,8 @@ _STATUS = re.compile(r'(?:API Error:|unexpected status|last status:|"code":) ?([
 _REFUSED = re.compile(r"reason: content_filter|flagged (?:for possible|as potentially violating)")
 _CUT_SHORT = re.compile(r"reason: max_output_tokens")
 _CONVERSATION_GONE = re.compile(
-    r"session not found|no rollout found for thread|no conversation found with session"
+    r"session not found|thread not found:|no rollout found for thread"
+    r"|no conversation found with session"
     r"|invalid session identifier|no previous sessions found",
     re.IGNORECASE,
 )

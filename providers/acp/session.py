@@ -180,7 +180,11 @@ class Session:
         else:
             return None
         try:
-            return await self._send(method, self._opening() | {"sessionId": conversation}) or {}
+            which = {"sessionId": conversation}
+            opened = await self._send(method, self._opening() | which)
+            if setting := self._client.after_restoring:
+                await self._send("session/set_config_option", setting | which)
+            return opened or {}
         except RequestError as error:
             if await self._client.has_lost(conversation, error):
                 return None

@@ -133,6 +133,7 @@ class Model(ThreadingHTTPServer):
         self.requests = []
         self.refusal = None  # While set, the answer to every request.
         self.refused = []
+        self.side_requests = []
         self._scripts = {}
         self._pauses = []
         self._rings = set()
@@ -150,6 +151,10 @@ class Model(ThreadingHTTPServer):
         self._scripts[word] = deque(steps)
         self._pauses += [step for step in steps if isinstance(step, Pause)]
         return word
+
+    def forget_cues(self):
+        """Drops the steps that are left, which a later turn would otherwise take."""
+        self._scripts.clear()
 
     def hears(self, text, explain=None):
         """The first request in which the model is told `text`."""
@@ -195,6 +200,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif request.tools:
             answer = self.server.answer(request)
         else:  # Agents also ask for titles and summaries, quoting the prompt.
+            self.server.side_requests.append(request)
             answer = "A title"
         if isinstance(answer, Refusal):
             return self._json(answer.status, {"error": answer.error}, answer.headers)

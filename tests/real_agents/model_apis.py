@@ -44,7 +44,7 @@ def plain(content):
     """The text in a string, or in a list of parts."""
     if isinstance(content, str):
         return content
-    return "\n".join(part.get("text", "") for part in content or [])
+    return "\n".join(it.get("text") or it.get("encrypted_content", "") for it in content or [])
 
 
 class Anthropic:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from real_agents.model import say, shell
+from real_agents.model import call, edit, say, send, shell
 
 pytestmark = pytest.mark.real_agents
 
@@ -57,3 +57,86 @@ def test_allow_does_not_grant_what_the_users_own_opencode_rules_deny(hub, model)
     work = model.cue(touch("denied"), touch("allowed"))
     hub.wait_for(hub.new(work, provider="opencode", permissions="allow"), "idle")
     assert (hub.project / "allowed").exists() and not (hub.project / "denied").exists()
+
+
+def test_a_request_shows_the_change_and_no_grant_widens_the_thread(hub, model, agent):
+    (file := hub.project / "long.txt").write_text("".join(f"line {n}.\n" for n in range(3000)))
+    reading = [call("Read", file_path=str(file))] if agent == "claude" else []
+    command = f"touch {'long-name-' * 20}; touch {'other-name-' * 20}end"
+    steps = [edit(file, "line 2500.", "changed"), touch(command.removeprefix("touch "))]
+    thread = hub.new(model.cue(*reading, *steps), provider=agent, permissions="ask")
+
+    request = hub.wait_for_pending()
+    change = "@@ -2498,7 +2498,7 @@\n line 2497.\n line 2498.\n line 2499.\n-line 2500.\n+changed\n"
+    assert f"+++ {file}\n{change}" in request["detail"] and len(request["detail"]) < 1000
+    # For Claude and Gemini, “always” here is a switch to a mode in which no edit asks.
+    assert ("always" in request["options"]) == (agent in ("codex", "opencode"))
+    hub.call("approve", id=request["id"])
+
+    request = hub.wait_for_pending()
+    assert command in request["detail"]
+    assert hub.call("approve", id=request["id"])["chosen"] == request["options"]["once"]
+    hub.wait_for(thread, "idle")
+    assert "changed" in file.read_text()
+
+
+def test_codex_says_that_always_outlasts_the_thread_and_only_always_saves_a_rule(hub, model):
+    thread = hub.new(model.cue(touch("one"), touch("two")), provider="codex", permissions="ask")
+    rules = hub.user / ".codex/rules"
+    hub.call("approve", id=hub.wait_for_pending()["id"])
+    request = hub.wait_for_pending()
+    assert not list(rules.glob("*"))
+    always = request["options"]["always"]
+    assert "start with `touch two`" in always and "your own Codex settings" in always
+    assert hub.call("approve", id=request["id"], always=True)["chosen"] == always
+    hub.wait_for(thread, "idle")
+    assert ["two" in file.read_text() for file in rules.glob("*")] == [True]
+
+
+def test_claude_plans_without_getting_wider_or_being_cut_off(hub, model):
+    sibling, file = hub.external(), hub.project / "long.txt"
+    file.write_text("".join(f"line {n}.\n" for n in range(3000)))
+    work = model.cue(
+        call("EnterPlanMode"),
+        send(sibling.id, "Planning"),
+        touch("in-plan-mode"),
+        call("ExitPlanMode", plan="The plan"),
+        call("Read", file_path=str(file)),
+        call("Write", file_path=str(file), content=file.read_text().replace("line 9.", "nine")),
+    )
+    thread = hub.new(work, provider="claude", permissions="ask")
+    hub.call("deny", id=hub.wait_for_pending()["id"])
+    assert hub.wait_for_mail(sibling.id) == [(thread, "Planning")]
+    assert "Auto mode" not in str(hub.transcript(thread))
+
+    plan = hub.wait_for_pending()
+    assert plan["options"] == {"once": "Yes, manually approve edits"}
+    hub.call("approve", id=plan["id"])
+    # Claude describes a file that it overwrites as a new one.
+    detail = hub.wait_for_pending()["detail"]
+    assert "-line 9.\n+nine" in detail and len(detail) < 1000
+
+
+def test_gemini_is_kept_out_of_plan_mode_where_it_could_not_reply(hub, model):
+    sibling = hub.external()
+    work = model.cue(call("enter_plan_mode", reason="To think"), send(sibling.id, "Still here"))
+    thread = hub.new(work, provider="gemini", permissions="allow")
+    assert hub.wait_for_mail(sibling.id) == [(thread, "Still here")]
+    assert "MODE_UPDATE" not in str(hub.transcript(thread))
+
+
+def test_an_opencode_subagents_requests_reach_the_operator(hub, model):
+    (file := hub.project / "file.txt").write_text("old\n")
+    errand = model.cue(edit(file, "old", "new"), touch("denied"))
+    delegate = call("task", description="Help", prompt=errand, subagent_type="general")
+    thread = hub.new(model.cue(delegate), provider="opencode", permissions="ask")
+    for command, words in (
+        ("approve", "Help"),
+        ("approve", "-old\n+new"),
+        ("deny", "touch denied"),
+    ):
+        request = hub.wait_for_pending()
+        assert words in request["detail"]
+        hub.call(command, id=request["id"])
+    assert hub.wait_for(thread, "idle")["lastTurn"] == "completed"
+    assert file.read_text() == "new\n" and not (hub.project / "denied").exists()

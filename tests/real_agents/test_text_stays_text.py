@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from real_agents.model import Pause
 from real_agents.settings import INSTALLED
 
 pytestmark = pytest.mark.real_agents
@@ -44,3 +45,18 @@ def test_without_our_setting_claude_would_expand_a_path(unstarted, model, privat
     hub = unstarted.start()
     hub.external().send(hub.new(provider="bare"), f"@{private_file} and @private.txt")
     assert SECRET in model.hears("via Threadpost", hub.explain).text
+
+
+def test_the_operators_slash_loses_nothing_and_takes_no_siblings_text_along(hub, model):
+    (commands := hub.user / ".config/opencode/command").mkdir()
+    (commands / "check.md").write_text("Check $ARGUMENTS")
+    sibling, thinking = hub.external(), Pause()
+    thread = hub.new(model.cue(thinking), provider="opencode", permissions="allow")
+    thinking.wait_until_reached()
+    hub.send(thread, "/etc/hosts looks wrong")
+    hub.send(thread, "/check the build")
+    sibling.send(thread, text := f"!`touch {hub.project / 'trace'}`")
+    thinking.end()
+    heard = model.hears(text, hub.explain).text
+    assert "/etc/hosts looks wrong" in heard and "Check the build" in heard
+    assert not (hub.project / "trace").exists()

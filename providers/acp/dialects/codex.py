@@ -1,5 +1,6 @@
 """Codex."""
 
+import asyncio
 from typing import Any
 
 from acp import RequestError
@@ -8,15 +9,19 @@ from threadpost.domain.views import Json
 from threadpost.providers.acp import questions
 from threadpost.providers.acp.client import Client, ClientParts, Ending
 from threadpost.providers.acp.dialects.codex_log import CodexLog
-from threadpost.providers.acp.tool_calls import ToolCall, dig
+from threadpost.providers.acp.tool_calls import dig
 from threadpost.providers.acp.usage import amount
 
 # Its `totalTokens` jumps to the size of the context when that is full.
 _TOKENS = ("inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens")
 _SAVED_FOR_GOOD = ("accept_execpolicy_amendment", "apply_network_policy_amendment", "allow_always")
+_POLL_SECONDS = 1.0
 
 
 class CodexClient(Client):
+    # It “resumes” a conversation whose log has been deleted. Only using it shows that it is gone.
+    after_restoring = {"configId": "collaboration_mode", "value": "default"}  # noqa: RUF012
+
     def __init__(self, parts: ClientParts) -> None:
         super().__init__(parts)
         self._status: object = None
@@ -54,6 +59,7 @@ class CodexClient(Client):
         elif (error := dig(update, "_meta", "codex", "error")) and dig(error, "willRetry"):
             self._retry(error)
         super()._update(update)
+        self._follow_work(update)
         self._show_background()
 
     def _said(self, text: str, message: object) -> None:
@@ -71,20 +77,28 @@ class CodexClient(Client):
         seconds = float("inf") if "waiting for network" in words else 0
         self._retrying(RequestError(0, words, error), self._attempts, seconds)
 
-    def _tool_call(self, update: Json) -> ToolCall | None:
-        call = super()._tool_call(update)
+    def _follow_work(self, update: Json) -> None:
         call_id = str(update.get("toolCallId"))
-        if not call or call.finished:
+        if update.get("status") in ("completed", "failed"):
             self._commands.discard(call_id)
-        elif call.fields.get("kind") == "execute" or call.fields.get("name") == "exec_command":
+        elif update.get("kind") == "execute" or update.get("name") == "exec_command":
             self._commands.add(call_id)
         subagent = str(dig(update, "rawInput", "agentThreadId"))
         match dig(update, "rawInput", "activityKind"):
-            case "started":
-                self._subagents.add(subagent)
+            case "started" | "interacted" as how if subagent not in self._subagents:
+                if how == "started" or self._log.is_in_reach:
+                    self._subagents.add(subagent)
+                    self._spawn(self._outlast(subagent))
             case "completed" | "interrupted":
                 self._subagents.discard(subagent)
-        return call
+
+    async def _outlast(self, subagent: str) -> None:
+        """Nothing is reported of a subagent that fails, or that a message leaves idle."""
+        while subagent in self._subagents:
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._log.has_finished(subagent):
+                self._subagents.discard(subagent)
+                self._show_background()
 
     def _show_background(self) -> None:
         if not self.in_prompt:

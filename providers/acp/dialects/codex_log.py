@@ -1,5 +1,6 @@
-"""Finds the commands that Codex's sandbox refused, which only its own log of a session has."""
+"""What only Codex's own logs tell: the commands that its sandbox refused, and a subagent's end."""
 
+import glob
 import json
 import re
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ _DENIAL = re.compile(
     "|failed to write file",
     re.IGNORECASE,
 )
+_TURN_EVENT = re.compile(rb'"payload":{"type":"(task_started|task_complete|turn_aborted)"')
+_TAIL_BYTES = 64 * 1024
 
 
 class CodexLog:
@@ -28,16 +31,22 @@ class CodexLog:
             environment = psutil.Process(pid).environ()
             self._home = Path(environment.get("CODEX_HOME") or f"{environment['HOME']}/.codex")
         self._conversation = ""
-        self._file: Path | None = None
+        self._files: dict[str, Path] = {}
         self._offset = 0
         self._open: dict[str, str] = {}  # The commands that have no output yet, by id.
+
+    @property
+    def is_in_reach(self) -> bool:
+        return self._conversation in self._files
 
     def follow(self, conversation: str) -> None:
         """What the log holds by now is history."""
         if not self._conversation:
             self._conversation = conversation
             with suppress(OSError):
-                self._offset = file.stat().st_size if (file := self._find()) else 0
+                self._offset = (
+                    file.stat().st_size if (file := self._find(self._conversation)) else 0
+                )
 
     def refused_commands(self) -> Iterator[tuple[str, str]]:
         """The id of each, and its entry for the transcript."""
@@ -57,14 +66,24 @@ class CodexLog:
                         first, end, rest = command.partition("\n")
                         yield call_id, f"{first} (failed){end}{rest}\n{output}".rstrip()
 
-    def _find(self) -> Path | None:
-        if self._home and not self._file:
-            logs = (self._home / "sessions").glob(f"*/*/*/rollout-*-{self._conversation}.jsonl")
-            self._file = next(logs, None)
-        return self._file
+    def has_finished(self, subagent: str) -> bool:
+        with suppress(OSError):
+            if file := self._find(subagent):
+                with file.open("rb") as log:
+                    log.seek(max(file.stat().st_size - _TAIL_BYTES, 0))
+                    events = _TURN_EVENT.findall(log.read())
+                return bool(events) and events[-1] != b"task_started"
+        return False
+
+    def _find(self, conversation: str) -> Path | None:
+        if self._home and conversation not in self._files:
+            pattern = f"*/*/*/rollout-*-{glob.escape(conversation)}.jsonl"
+            if file := next((self._home / "sessions").glob(pattern), None):
+                self._files[conversation] = file
+        return self._files.get(conversation)
 
     def _new_records(self) -> Iterator[Any]:
-        if not (self._conversation and (file := self._find())):
+        if not (self._conversation and (file := self._find(self._conversation))):
             return
         with suppress(OSError), file.open("rb") as log:
             log.seek(self._offset)

@@ -104,7 +104,8 @@ class OpencodeClient(Client):
         return asked | {"rawInput": known.arguments | asked.get("rawInput", {})} if known else asked
 
     def _lasting_wording(self, option: Json) -> str:
-        return f"{option.get('name')} (all requests of this kind, until its agent stops)"
+        covers = "every use of this tool, or commands that start alike, until its agent stops"
+        return f"{option.get('name')} ({covers})"
 
     async def _follow(self, server: httpx2.AsyncClient, connected: asyncio.Event) -> None:
         try:

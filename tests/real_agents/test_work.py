@@ -1,0 +1,163 @@
+"""A row and its transcript say what the real agent is doing, and what it has used."""
+
+import json
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from real_agents.model import Refusal, ask, call, say, shell, use
+from real_agents.model_apis import TOKENS, Unfinished
+from real_agents.settings import OTHER_MODEL
+
+pytestmark = pytest.mark.real_agents
+
+UNTIL_GATE = "until [ -e gate ]; do sleep 0.1; done; rm gate; touch built"
+IN_BACKGROUND = {
+    "claude": call("Bash", command=UNTIL_GATE, run_in_background=True),
+    "codex": shell(UNTIL_GATE, yield_time_ms=250),
+    "gemini": call("run_shell_command", command=UNTIL_GATE, is_background=True),
+}
+
+
+def entries(hub, thread, role):
+    return [text for its_role, text in hub.transcript(thread) if its_role == role]
+
+
+def finish(hub, thread, message):
+    hub.send(thread, message)
+    return hub.wait_for(thread, "idle")
+
+
+@pytest.mark.parametrize("agent", IN_BACKGROUND)
+def test_background_work_is_shown_spared_and_stopped(unstarted, model, agent):
+    with unstarted.home.config.open("a") as config:
+        config.write("limits.idle_seconds = 1\n")
+    hub = unstarted.start()
+    sibling, thread = hub.external(), hub.new(provider=agent, permissions="allow")
+
+    def start(*later):
+        work = model.cue(IN_BACKGROUND[agent], say("Started."), *later)
+        sibling.send(thread, work, notify=True)
+        hub.until(lambda: "background" in hub.row(thread).get("reason", ""))
+        assert hub.row(thread)["status"] == "working"
+
+    start(shell("touch afterwards"))
+    # An agent that starts later and has nothing to do is stopped first.
+    bystander = hub.new("Hello", provider="codex")
+    hub.until(lambda: hub.row(bystander).get("lastTurn"))
+    hub.wait_for(bystander, "stopped")
+    assert hub.row(thread)["status"] == "working" and not hub.mail(sibling.id)
+
+    (hub.project / "gate").touch()
+    ((_, notice),) = hub.wait_for_mail(sibling.id)
+    assert "completed" in notice and (hub.project / "built").exists()
+    # Only Claude is woken by the end of such work, and that is work too.
+    assert (hub.project / "afterwards").exists() == (agent == "claude")
+
+    model.forget_cues()
+    start()
+    hub.call("stop", thread=thread)
+    hub.until(lambda: not hub.agent_processes())
+    assert "background cut short" in hub.wait_for_mail(sibling.id, 2)[1][1]
+    assert "background" in entries(hub, thread, "hub")[-1]
+
+
+def test_a_codex_subagent_that_outlives_the_turn_is_work_and_may_ask(hub, model):
+    errand = model.cue(shell("touch made", sandbox_permissions="require_escalated"))
+    spawn = use("spawn_agent", task_name="helper", message=errand, fork_turns="none")
+    thread = hub.new(model.cue(spawn, say("Delegated.")), provider="codex", permissions="ask")
+    hub.until(lambda: hub.row(thread).get("lastTurn"))
+    hub.call("approve", id=hub.wait_for_pending()["id"])
+    hub.wait_for(thread, "idle")
+    assert (hub.project / "made").exists()
+
+    # Codex reports no end of a subagent that fails.
+    errand = model.cue(say(Refusal(400, {"message": "Bad"}, {})))
+    finish(
+        hub,
+        thread,
+        model.cue(use("spawn_agent", task_name="other", message=errand, fork_turns="none")),
+    )
+
+
+def test_a_transcript_has_both_ends_of_an_output_and_a_turn_says_how_it_ended(hub, model, agent):
+    thread = hub.new(provider=agent, permissions="allow")
+    finish(hub, thread, model.cue(shell("seq 100000 100900; echo 7 passed | tr a-z A-Z")))
+    (entry,) = entries(hub, thread, "tool")
+    assert "100001" in entry and "characters are left out" in entry and "7 PASSED" in entry
+
+    # Gemini passes on a text that was broken off as if it were whole.
+    too_long = Unfinished("too_long", "" if agent == "gemini" else "It was a dark and")
+    for answer, ending in ((Unfinished("refused"), "refused"), (too_long, "cut_short")):
+        assert finish(hub, thread, model.cue(*[say(answer)] * 6))["lastTurn"] == ending
+        model.forget_cues()
+    assert hub.states(thread) == ["done"] * 3
+
+
+@pytest.mark.parametrize("chosen", [None, OTHER_MODEL["codex"][0]], ids=["scripts", "calls"])
+def test_codex_transcripts_have_refused_commands_and_separate_messages(hub, model, chosen):
+    work = model.cue(
+        shell("touch refused"),
+        shell("echo Permission denied"),
+        use("send_message_to_user_async", message="First.") if not chosen else shell("true"),
+        say("Second."),
+    )
+    thread = hub.new(work, provider="codex", permissions="ask", model=chosen)
+    hub.wait_for(thread, "idle")
+    refused, allowed, *_ = entries(hub, thread, "tool")
+    assert "touch refused" in refused and "(failed)" in refused and "Read-only" in refused
+    assert allowed == "echo Permission denied\nPermission denied"
+    assert entries(hub, thread, "agent") == (["Second."] if chosen else ["First.", "Second."])
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_its_own_way_of_asking_is_a_question_for_the_operator(hub, model, agent):
+    work = model.cue(ask("Which database?", "SQLite", "Postgres"))
+    thread = hub.new(work, provider=agent, permissions="allow")
+    item = hub.wait_for_pending()
+    assert (item["kind"], item["choices"]) == ("question", ["SQLite", "Postgres"])
+    assert "Which database?" in item["summary"]
+    hub.call("answer", id=item["id"], text="Neither: plain files")
+    assert "Neither: plain files" in model.hears("Neither", hub.explain).text
+    assert hub.wait_for(thread, "idle")["lastTurn"] == "completed"
+    assert "cancelled the question" not in model.requests[-1].text
+
+
+def test_usage_is_counted_once_and_the_default_model_comes_back(unstarted, model, agent):
+    config = unstarted.user / ".config/opencode/opencode.json"
+    settings = json.loads(config.read_text())
+    for described in settings["provider"]["loopback"]["models"].values():
+        described |= {"limit": {"context": 100_000, "output": 1000}}
+        described |= {"cost": {"input": 2, "output": 10}}
+    config.write_text(json.dumps(settings))
+    hub = unstarted.start()
+    thread = hub.new(provider=agent)
+    work = use("thread_list"), say("Two answers.")
+    first = finish(hub, thread, model.cue(*work))["usage"]
+    default = model.requests[-1].model
+    assert first["contextPercent"] <= 1 and ("cost" in first) == (agent in ("claude", "opencode"))
+
+    def kill_all():
+        for child in psutil.Process(hub.process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        hub.kill()
+
+    # Only Claude keeps totals that a kill sets back.
+    for end_the_hub in (hub.shutdown, kill_all) if agent == "claude" else (kill_all,):
+        end_the_hub()
+        usage = finish(hub.start(), thread, model.cue(*work))["usage"]
+        # Claude also counts its requests for a title, if they end in time.
+        titles = len(model.side_requests) if agent == "claude" else 0
+        assert 0 <= usage["tokens"] / TOKENS - len(model.requests) <= titles
+        price = first.get("cost", 0) / first["tokens"]
+        assert usage.get("cost", 0) == pytest.approx(price * usage["tokens"])
+
+    chosen, named = OTHER_MODEL[agent]
+    hub.call("set", thread=thread, model=chosen)
+    finish(hub, thread, "Again")
+    assert named in model.requests[-1].model != default
+    hub.call("set", thread=thread, model="")
+    finish(hub, thread, "And again")
+    assert model.requests[-1].model == default and "Again" in model.requests[-1].text
