@@ -17,6 +17,7 @@ from threadpost.cli import (
     search_command,
     terminal_commands,
     thread_commands,
+    worktree_commands,
 )
 from threadpost.cli.command import json_option, print_json
 from threadpost.cli.display import printable
@@ -26,6 +27,7 @@ from threadpost.hub.home import Home
 
 SECTIONS = {
     "Threads": thread_commands.COMMANDS,
+    "Their work": worktree_commands.COMMANDS,
     "Your own agents and clients": terminal_commands.COMMANDS,
     "Messages": [*mail_commands.COMMANDS, search_command.search],
     "What waits for you": consent_commands.COMMANDS,
