@@ -14,6 +14,7 @@ JOBS = (
     "embedded",
     "scale",
     "search",
+    "worktrees",
     "commands",
     "simulation",
     "console",
