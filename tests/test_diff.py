@@ -108,6 +108,12 @@ def test_it_follows_the_work_to_its_branch_and_to_a_new_beginning(hub):
     assert counts(diff(hub, thread)) == {"more": (1, 0)}
 
 
+def test_a_sandboxs_empty_stand_ins_are_no_work(hub):
+    thread, worktree = new_worktree(hub)
+    write(worktree, {".mcp.json": "", ".bashrc": "mine\n"})
+    assert diff(hub, thread)["uncommitted"] == [*counts(diff(hub, thread))] == [".bashrc"]
+
+
 def test_a_thread_in_the_checkout_has_no_diff_of_its_own(hub):
     assert "has no worktree that Threadpost made" in hub.failure("diff", hub.new())
 

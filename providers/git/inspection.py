@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from threadpost.providers.git.command import GitError, git
 from threadpost.providers.git.repository import Repository, items
+from threadpost.providers.sandbox.stand_ins import is_stand_in
 
 # To look into a submodule, git would run there, with the config that it finds.
 NOT_INTO_SUBMODULES = "--ignore-submodules=dirty"
@@ -55,7 +56,7 @@ class Inspection:
         entries = items(await self.git("status", *options, "--", *paths))
         return Status(
             [entry[3:] for entry in entries if entry[0] != "?"],
-            [entry[3:] for entry in entries if entry[0] == "?"],
+            [it[3:] for it in entries if it[0] == "?" and not is_stand_in(self.folder, it[3:])],
         )
 
     async def track(self, untracked: list[str]) -> None:
