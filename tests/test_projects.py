@@ -49,9 +49,8 @@ def test_a_bare_repository_and_its_worktrees_are_one_project(hub):
     git(beside / "bare.git", "worktree", "add", "../tree", "main")
     (bare, _, _), (tree, kind, _) = places(hub, beside / "bare.git", beside / "tree")
     assert (bare, kind) == (tree, "worktree")
-    assert hub.row(hub.new(folder=beside / "tree", worktree=True))["branch"].startswith(
-        "threadpost/"
-    )
+    for folder in (beside / "tree", beside / "bare.git"):
+        assert hub.row(hub.new(folder=folder, worktree=True))["branch"].startswith("threadpost/")
 
 
 def test_outside_git_a_project_is_the_resolved_folder(hub):

@@ -269,9 +269,12 @@ def test_a_new_worktree_runs_no_hook_or_filter_that_an_agent_committed(hub, tmp_
     assert not alarm.exists() and (tmp_path / "hook").read_text() == "mine\nmine\n"
 
 
-def test_a_plain_folder_that_an_agent_dressed_up_as_a_repository_gets_no_worktree(hub, tmp_path):
+@pytest.mark.parametrize("setting", [("core.bare", "true"), ("core.worktree", "..")])
+def test_a_plain_folder_dressed_up_as_a_repository_gets_no_worktree(hub, tmp_path, setting):
     (plain := tmp_path / "plain").mkdir()
     me = hub.external(folder=plain)
     shutil.copytree(hub.project / ".git", plain, dirs_exist_ok=True)
+    git(plain, "config", *setting)
+    assert hub.row(hub.new(folder=plain))["workspace"] == str(plain)
     assert me.attempt("thread_create", message="x", worktree=True) == "invalid"
     assert branches(plain) == ["main"]

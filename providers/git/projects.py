@@ -25,7 +25,6 @@ class Projects:
     def __init__(self, home: Path) -> None:
         self._ledger = Ledger(home)
         self._checkouts: dict[tuple[str, _Stamp], Place] = {}
-        self._bare: set[str] = set()
         self._reftable_branches: dict[str, tuple[str, str | None]] = {}
 
     async def locate(self, folder: str) -> Place:
@@ -57,15 +56,11 @@ class Projects:
             git(folder, "rev-parse", "--show-toplevel"),
             git(folder, "rev-parse", "--absolute-git-dir"),
         )
-        if not top.ok:  # A bare repository, or the inside of `.git`.
-            self._bare.add(project)
+        # A bare repository, or the inside of `.git`, whatever its config calls its working tree.
+        if not top.ok or Path(folder).is_relative_to(_resolved(own.output)):
             return Place(project, folder, "folder")
         kind: WorkspaceKind = "checkout" if _resolved(own.output) == project else "worktree"
         return Place(project, _resolved(top.output), kind)
-
-    def is_repository(self, place: Place) -> bool:
-        """An agent can dress its plain folder up as a bare one, so the operator must have been."""
-        return place.project != place.workspace or place.project in self._bare
 
     def _own_worktree(self, folder: str) -> Place | None:
         """git would answer from files that the worktree's agent can write."""
@@ -96,7 +91,7 @@ class Projects:
 
 def _config_stamp(folder: str) -> _Stamp | None:
     """Of the nearest `.git`. While that and its config stay the same, so does git's answer."""
-    for path in (folder, *Path(folder).parents):
+    for path in (Path(folder), *Path(folder).parents):
         if os.path.lexists(git_dir := os.path.join(path, ".git")):
             try:
                 return _Stamp(git_dir, os.stat(os.path.join(git_dir, "config")).st_ctime_ns)

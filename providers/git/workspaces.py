@@ -32,9 +32,12 @@ class GitWorkspaces(Projects):
         self._started_in: dict[str, tuple[int, int] | None] = {}
 
     async def plan_worktree(self, origin: Place) -> PlaceFor:
-        if not self.is_repository(origin):
+        # An agent can dress its plain folder up as a bare repository, but cannot rename it.
+        if origin.kind == "folder" and not origin.project.endswith((".git", "/.bare")):
             raise Refused(
-                "invalid", "A worktree needs a git repository, and this folder is in none."
+                "invalid",
+                "A worktree needs a git repository. This folder is in no checkout, and in no bare"
+                " repository whose name ends in .git.",
             )
         if own := self.worktrees.record_of(origin):
             head: str | None = own.worktree.head
@@ -59,8 +62,8 @@ class GitWorkspaces(Projects):
         place: Place,
         provider: str,
         progress: Progress,
-        thread: str = "",
-        resumes: bool = False,
+        thread: str,
+        resumes: bool,
     ) -> Prepared | None:
         worktrees, prepared = self.worktrees, None
         if record := worktrees.record_of(place):
@@ -70,12 +73,12 @@ class GitWorkspaces(Projects):
                 _check_it_is_there(place)
                 prepared = self._news(worktrees.record_of(place) or record, place, thread, resumes)
         _check_it_is_there(place)
-        self._started_in[thread or place.workspace] = _identity(place.workspace)
+        self._started_in[thread] = _identity(place.workspace)
         return prepared
 
-    def is_intact(self, place: Place, thread: str = "") -> bool:
+    def is_intact(self, place: Place, thread: str) -> bool:
         folder = _identity(place.workspace)
-        if folder is None or folder != self._started_in.get(thread or place.workspace):
+        if folder is None or folder != self._started_in.get(thread):
             return False
         record = self.worktrees.record_of(place)
         return record is None or record.worktree.is_linked()
