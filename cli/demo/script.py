@@ -1,7 +1,5 @@
 """What the demo's agents do in place of thinking."""
 
-import asyncio
-
 from threadpost.cli.demo.turn import Turn
 from threadpost.domain.ids import mentions
 from threadpost.domain.refusals import Refused
@@ -68,12 +66,17 @@ async def take_turn(turn: Turn) -> None:
 
 async def _delegate(turn: Turn) -> None:
     await turn.say("The API and its tests can be written side by side.")
-    for title, task in TASKS.items():
-        await turn.tool("thread_create", title=title, message=task, worktree=True)
+    options = {"worktree": True, "notify": False}
+    developers = [
+        (await turn.tool("thread_create", title=title, message=task, **options))["threadId"]
+        for title, task in TASKS.items()
+    ]
     await turn.say(_PLAN)
     if turn.watched:
         await turn.tool("thread_create", title="Reviewer", message=_REVIEW)
         await turn.say("I have also proposed a **Reviewer**, which starts if you approve it.")
+    else:
+        await turn.tool("thread_wait", threadIds=developers)
 
 
 async def _develop(turn: Turn) -> None:
@@ -113,19 +116,15 @@ async def _review(turn: Turn) -> None:
 async def _take_note(turn: Turn) -> None:
     """Notices alone need no comment."""
     if not turn.watched:
-        await _archive_when_done(turn)
+        await _archive(turn)
     elif turn.senders:
         siblings = (await turn.tool("thread_list"))["threads"]
         at_work = [row["title"] for row in siblings if row["status"] in ("working", "waiting")]
         await turn.say(f"Noted. Still at work: {', '.join(at_work)}." if at_work else "Noted.")
 
 
-async def _archive_when_done(turn: Turn) -> None:
-    if "Three tests" not in turn.prompt:
-        return
+async def _archive(turn: Turn) -> None:
     for developer in (await turn.tool("thread_list"))["threads"]:
-        while "working" in [row["status"] for row in (await turn.tool("thread_list"))["threads"]]:
-            await asyncio.sleep(0.1)
         await turn.tool("thread_archive", threadId=developer["threadId"])
     await turn.say(
         "Both developers have reported, and I have archived them. Their worktrees are kept."
