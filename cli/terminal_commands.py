@@ -5,8 +5,10 @@ from contextlib import closing
 
 import click
 
-from threadpost.cli.client import Client
-from threadpost.cli.command import here, operator_home
+from threadpost.cli import completion
+from threadpost.cli.client import Client, Json
+from threadpost.cli.command import here, operator_home, progress
+from threadpost.cli.display import printable
 from threadpost.cli.launcher import connect
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
@@ -15,9 +17,16 @@ from threadpost.hub.home import Home
 @click.command("run")
 @click.argument("agent")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-- ARGS]")
-@click.option("--thread", help="Open this thread's conversation, in place of a new one.")
+@click.option(
+    "--thread",
+    shell_complete=completion.threads(),
+    help="Open this thread's conversation, in place of a new one.",
+)
 @click.option("--title", help="Its name. Without one, your first prompt names it.")
-def run(agent: str, arguments: tuple[str, ...], thread: str | None, title: str | None) -> None:
+@click.option("--worktree", is_flag=True, help="Give it a git worktree and a branch of its own.")
+def run(
+    agent: str, arguments: tuple[str, ...], thread: str | None, title: str | None, worktree: bool
+) -> None:
     """Open an agent's own terminal interface as a thread.
 
     AGENT is claude, codex, gemini or opencode, and gets ARGS. Siblings can then message it, and
@@ -25,12 +34,14 @@ def run(agent: str, arguments: tuple[str, ...], thread: str | None, title: str |
 
     \b
       threadpost run claude --title Lead
-      threadpost run codex -- --search
+      threadpost run codex --worktree        on a branch of its own
+      threadpost run claude -- --continue    bring in your latest conversation here
       threadpost run claude --thread Lead    open it again, or borrow one that the hub runs
       threadpost set Lead --headless         once it is closed, let the hub run it
     """
     from threadpost.hub.log import log_to
     from threadpost.terminals import launch
+    from threadpost.terminals.link import Link
 
     def installed() -> str | None:
         from threadpost.hub.admin.install import installed_program
@@ -40,13 +51,30 @@ def run(agent: str, arguments: tuple[str, ...], thread: str | None, title: str |
     def find_hub() -> tuple[Client, str] | None:
         return (Client(address), address.url) if (address := home.address()) else None
 
+    if worktree and thread:
+        raise click.UsageError("--worktree is for a new thread. That of --thread has its folder.")
     home, folder = operator_home(), here()
     program = launch.find_program(agent, installed)
     with closing(connect(home)) as hub:
-        start = hub.call(
-            "terminal_open", agent=agent, pid=os.getpid(), folder=folder, thread=thread, title=title
-        )
-    launch.become(agent, program, arguments, start, find_hub, lambda: log_to(home.log))
+        hub.share_environment(folder)
+        given = {"thread": thread, "title": title, "worktree": worktree}
+        opened = hub.call("terminal_open", agent=agent, pid=os.getpid(), folder=folder, **given)
+        ready = _when_ready(hub, opened)
+    launch.become(
+        agent, program, arguments, ready, Link(find_hub, **opened), lambda: log_to(home.log)
+    )
+
+
+def _when_ready(hub: Client, opened: Json) -> Json:
+    for step in hub.stream("terminal_start", **opened):
+        if "failure" in step:
+            raise Refused("unavailable", step["failure"])
+        if "start" in step:
+            return dict(step)
+        progress(printable(step["progress"]))
+    raise Refused(
+        "unavailable", f"The hub went away. Try again with `--thread {opened['thread']}`."
+    )
 
 
 @click.command("mcp")

@@ -1,24 +1,25 @@
 """What `run` must know about an agent's terminal interface. Each agent's module fills it in."""
 
 import json
+import re
 import shlex
 import socket
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from threadpost.domain.ids import without_tokens
-from threadpost.domain.reports import Fault, TerminalReport
-from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, clipped, storable
+from threadpost.domain.records import Permissions
+from threadpost.domain.reports import Fault, TerminalReport, TurnEnded
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
 from threadpost.terminals import hook as hook_program
+from threadpost.terminals.entries import TOOL_CHARS, fit, hooked_call
 
 TOKEN_VARIABLE = "THREADPOST_TOKEN"
 RING_SECONDS = 20.0
-_ERROR_CHARS = 8000
+_OUR_TOOL = re.compile(r"(?:mcp__threadpost__|(?:mcp_)?threadpost_)(thread_[a-z]+)")
 
 # The same for every run, because Codex asks to trust each new command. Python exits with 2 where
 # the script has been uninstalled, which agents would take as "block this".
@@ -53,6 +54,8 @@ class Agent:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.conversation = run.conversation
+        self.mode: Permissions = "ask"  # The widest level that is within the mode that it is in.
+        self.has_background = False  # Commands or subagents that go on by themselves.
 
     @classmethod
     def check(cls, environment: Mapping[str, str]) -> None:
@@ -65,12 +68,26 @@ class Agent:
     def on_hook(self, hook: Hook) -> None:
         """Sees every hook, before the companion acts on it."""
 
+    def is_subagents(self, event: Json) -> bool:
+        return bool(event.get("agent_id"))
+
+    def consent(self, event: Json) -> Json | None:
+        """The answer to a request that the person need not see."""
+        return None
+
+    def used_tool(self, event: Json) -> Sequence[TerminalReport]:
+        return hooked_call(event)
+
+    def ending(self, event: Json) -> TurnEnded | Fault:
+        """How the turn went, given the hook that ends it."""
+        return TurnEnded("completed")
+
     def is_typed(self, prompt: str) -> bool:
         """Whether the operator wrote it. Only that may grant anything."""
         return True
 
     def poll(self) -> Iterator[TerminalReport]:
-        """What has happened that no hook tells. Asked several times a second during a turn."""
+        """What no hook tells. Asked at each hook, and several times a second during any work."""
         return iter(())
 
     def obstacle(self) -> str | None:
@@ -91,18 +108,24 @@ class Agent:
         return path
 
 
-def failure(words: str) -> Fault:
-    return faults.from_error(None, fit(words, _ERROR_CHARS), None, "log in at its terminal")
+def failure(message: str, code: object = None, **names: object) -> TurnEnded | Fault:
+    """How a turn ends on an error. `names` are the agent's own, as its ACP adapter gives them."""
+    message, names = fit(message, TOOL_CHARS), {key: it for key, it in names.items() if it}
+    if how := faults.ending(message, names):
+        return TurnEnded(how)
+    return faults.from_error(code, message, names, "log in at its terminal")
 
 
-def fit(text: str, chars: int = OPERATOR_MESSAGE_CHARS) -> str:
-    """An agent's text as the hub may store it."""
-    return storable(clipped(without_tokens(text), chars))
+def our_tool(event: Json) -> str | None:
+    """The name of the tool that a hook is about, if it is one of ours."""
+    found = _OUR_TOOL.fullmatch(event.get("tool_name", ""))
+    return found[1] if found else None
 
 
-def hooks_file(events: Sequence[str]) -> Json:
-    handler = {"type": "command", "command": HOOK_COMMAND}
-    return {"hooks": {event: [{"hooks": [handler]}] for event in events}}
+def hooks_file(events: Mapping[str, str], **fields: str) -> Json:
+    """Each event has a pattern for the tools that it is wanted for, or none for all."""
+    handler = {"type": "command", "command": HOOK_COMMAND, **fields}
+    return {"hooks": {name: [{"matcher": it, "hooks": [handler]}] for name, it in events.items()}}
 
 
 def connect(path: str | Path) -> socket.socket:
@@ -114,26 +137,3 @@ def connect(path: str | Path) -> socket.socket:
         connection.close()
         raise
     return connection
-
-
-class Tail:
-    """The records that an agent adds to its own transcript after a hook."""
-
-    def __init__(self) -> None:
-        self._path: Path | None = None
-        self._position = 0
-
-    def skip_to_now(self, hook: Hook) -> None:
-        if path := hook.event.get("transcript_path"):
-            self._path = Path(path)
-            self._position = self._path.stat().st_size if self._path.exists() else 0
-
-    def records(self) -> Iterator[Any]:
-        if not (self._path and self._path.exists()):
-            return
-        with self._path.open("rb") as file:
-            file.seek(self._position)
-            for line in file:
-                if line.endswith(b"\n"):
-                    self._position += len(line)
-                    yield json.loads(line)

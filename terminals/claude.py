@@ -5,23 +5,38 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadpost.domain.reports import Acting, TerminalReport, TurnEnded
-from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, Hook, Run, connect, hooks_file
-
-_EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PermissionRequest",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Stop",
-    "StopFailure",
+from threadpost.domain.records import Permissions
+from threadpost.domain.reports import Acting, Fault, TerminalReport, TurnEnded
+from threadpost.domain.views import Json
+from threadpost.providers.acp import faults
+from threadpost.providers.acp.tool_calls import dig, items
+from threadpost.terminals.agent import (
+    TOKEN_VARIABLE,
+    Agent,
+    Hook,
+    Run,
+    connect,
+    failure,
+    hooks_file,
+    our_tool,
 )
-_STATUSES: dict[str, TerminalReport] = {
-    "idle": TurnEnded("cancelled"),
-    "busy": Acting("working"),
-    "waiting": Acting("asking"),
+from threadpost.terminals.tail import Tail
+
+_EVENTS = {
+    "SessionStart": "",
+    "UserPromptSubmit": "",
+    "PreToolUse": "^mcp__threadpost__thread_[a-z]+$",
+    "PermissionRequest": "",
+    "PostToolUse": "",
+    "PostToolUseFailure": "",
+    "Stop": "",
+    "StopFailure": "",
 }
+# In `auto` a model lets ordinary work pass. In every other mode a command needs consent.
+_MODES: dict[str, Permissions] = {"bypassPermissions": "allow", "auto": "workspace"}
+_REFUSAL = "anthropic.com/legal/aup"
+_INTERRUPTED = "[Request interrupted by user"
+_FOLLOW_UP_SECONDS = 2.0  # When background work ends, it starts a turn to look at the result.
 
 
 class Claude(Agent):
@@ -29,6 +44,7 @@ class Claude(Agent):
         super().__init__(run)
         given = run.environment.get("CLAUDE_CONFIG_DIR")
         self._sessions = (Path(given) if given else Path.home() / ".claude") / "sessions"
+        self._tail = Tail()
         self._last: Hook | None = None
         self._hooked_at = 0.0
         self._scheduled: set[str] = set()
@@ -48,22 +64,60 @@ class Claude(Agent):
         ], {}
 
     def on_hook(self, hook: Hook) -> None:
+        event = hook.event
+        if self.is_subagents(event):
+            return
         self._last, self._hooked_at = hook, time.time()
-        given = hook.event.get("tool_input")
-        for job in [given, *hook.event.get("session_crons", [])]:
+        self._tail.follow(event.get("transcript_path"))
+        if "permission_mode" in event:
+            self.mode = _MODES.get(event["permission_mode"], "ask")
+        if "background_tasks" in event:
+            self.has_background = bool(event["background_tasks"])
+        elif dig(response := event.get("tool_response"), "backgroundTaskId") or dig(
+            response, "isAsync"
+        ):
+            self.has_background = True  # After Esc, no hook would list it.
+        for job in [event.get("tool_input"), *event.get("session_crons", [])]:
             if isinstance(job, dict) and isinstance(prompt := job.get("prompt"), str):
                 self._scheduled.add(prompt.strip())
+
+    def consent(self, event: Json) -> Json | None:
+        """In plan mode it asks for each call of our tools, in spite of `--allowedTools`."""
+        if our_tool(event) and event.get("permission_mode") == "plan":
+            allow = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+            return {"hookSpecificOutput": allow}
+        return None
+
+    def ending(self, event: Json) -> TurnEnded | Fault:
+        if event["hook_event_name"] == "Stop":
+            return TurnEnded("completed")
+        words = event.get("last_assistant_message", "")
+        if event["error"] == "invalid_request" and _REFUSAL in words:
+            return TurnEnded("refused")
+        return failure(words, errorKind=event["error"])
 
     def is_typed(self, prompt: str) -> bool:
         """Its own notifications start with a tag, and it can schedule prompts for itself."""
         return not prompt.startswith("<") and prompt.strip() not in self._scheduled
 
     def poll(self) -> Iterator[TerminalReport]:
-        """No hook tells of Esc, or of an answered request. Its list of live sessions does."""
+        """No hook tells of Esc, or of an answered request."""
+        for record in self._tail.records():
+            written_at = faults.seconds_since_1970(record.get("timestamp")) or 0
+            if written_at > self._hooked_at and _is_interruption(record):
+                yield TurnEnded("cancelled")  # Its status would not show it while a subagent works.
         if self._last:
             session = json.loads((self._sessions / f"{self._last.agent_pid}.json").read_bytes())
-            if session["statusUpdatedAt"] / 1000 > self._hooked_at:
-                yield _STATUSES[session["status"]]
+            if (since := session["statusUpdatedAt"] / 1000) > self._hooked_at:
+                yield self._status(session["status"], since)
+
+    def _status(self, status: str, since: float) -> TerminalReport:
+        """It is `busy` for a subagent in the background too, and `shell` for a command there."""
+        if status in ("busy", "waiting"):
+            return Acting("working" if status == "busy" else "asking")
+        if status == "shell" or time.time() > since + _FOLLOW_UP_SECONDS:
+            self.has_background = status == "shell"
+        return TurnEnded("cancelled")
 
     def obstacle(self) -> str | None:
         if self._last and not all(self._last.variables):
@@ -79,3 +133,8 @@ class Claude(Agent):
         ]
         with connect(path) as connection:
             connection.sendall("".join(f"{json.dumps(line)}\n" for line in lines).encode())
+
+
+def _is_interruption(record: Json) -> bool:
+    blocks = items(dig(record, "message", "content")) if record["type"] == "user" else []
+    return any(str(dig(block, "text")).startswith(_INTERRUPTED) for block in blocks)

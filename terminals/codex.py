@@ -2,13 +2,20 @@
 
 import json
 import os
+import re
 import subprocess
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from threadpost.domain.reports import TerminalReport
+from threadpost.domain.records import Permissions
+from threadpost.domain.reports import Fault, TerminalReport
+from threadpost.domain.views import Json
+from threadpost.providers.acp import faults
+from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.terminals.agent import (
     HOOK_COMMAND,
     RING_SECONDS,
@@ -17,18 +24,22 @@ from threadpost.terminals.agent import (
     CannotRing,
     Hook,
     Run,
-    Tail,
     failure,
 )
+from threadpost.terminals.entries import tool_call
+from threadpost.terminals.tail import Tail, last_record
 
-_EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PermissionRequest",
-    "PostToolUse",
-    "Stop",
-    "Interrupt",
-)
+_EVENTS = {
+    "SessionStart": "",
+    "UserPromptSubmit": "",
+    "PreToolUse": "^mcp__threadpost__thread_[a-z]+$",
+    "PermissionRequest": "",
+    "PostToolUse": "",
+    "Stop": "",
+    "Interrupt": "",
+}
+_LEVELS: tuple[Permissions, ...] = ("ask", "workspace", "allow")
+_START_SECONDS = 3.0  # A subagent that was given work has begun it by then.
 
 
 class Codex(Agent):
@@ -41,6 +52,12 @@ class Codex(Agent):
         self._tail = Tail()
         self._interrupted = False
         self._looked_at = time.time()
+        self._files: dict[str, Path] = {}
+        self._commands: set[str] = set()  # Those that run in the background.
+        self._subagents: dict[str, float] = {}  # With when each was last given work.
+        self._ended: deque[str | None] = deque(maxlen=100)
+        self._recorded: deque[str | None] = deque(maxlen=100)
+        self._resets_at: float | None = None
 
     def prepare(self) -> tuple[list[str], dict[str, str]]:
         """Any `-c` also keeps it off the shared daemon, which has another terminal's token."""
@@ -55,20 +72,93 @@ class Codex(Agent):
             f"mcp_servers.threadpost.tools.{tool}.output_token_limit=10000"
             for tool in ("thread_inbox", "thread_read")
         ]
-        settings += [f"hooks.{event}=[{{hooks=[{handler}]}}]" for event in _EVENTS]
+        settings += [
+            f'hooks.{event}=[{{matcher="{tools}",hooks=[{handler}]}}]'
+            for event, tools in _EVENTS.items()
+        ]
         return [word for setting in settings for word in ("-c", setting)], {}
 
     def on_hook(self, hook: Hook) -> None:
-        self._tail.skip_to_now(hook)
-        self._interrupted = hook.event["hook_event_name"] == "Interrupt"
+        event = hook.event
+        if self.is_subagents(event):
+            return
+        self._tail.follow(event.get("transcript_path"))
+        self._interrupted = event["hook_event_name"] == "Interrupt"
         self._looked_at = time.time()
+        if event["hook_event_name"] in ("UserPromptSubmit", "PreToolUse"):
+            self.mode = self._read_mode()
+
+    def used_tool(self, event: Json) -> Sequence[TerminalReport]:
+        return super().used_tool(event) if self._is_new(event.get("tool_use_id")) else ()
 
     def poll(self) -> Iterator[TerminalReport]:
-        """No hook tells of a turn that ends in an error."""
+        """No hook tells of an error, of a command's exit status, or of work in the background."""
         for record in self._tail.records():
-            event = record["payload"]
-            if event.get("type") == "task_complete" and event.get("error"):
-                yield failure(event["error"]["message"])
+            yield from self._read(record["payload"])
+        self._subagents = {it: at for it, at in self._subagents.items() if self._works(it, at)}
+        self.has_background = bool(self._commands or self._subagents)
+
+    def _read(self, event: Json) -> Iterator[TerminalReport]:
+        item = event.get("item", {})
+        if event.get("type") == "task_complete" and event.get("error"):
+            yield self._failure(event["error"])
+        elif event.get("type") == "token_count":
+            windows = (dig(event, "rate_limits", name) for name in ("primary", "secondary"))
+            spent = [it["resets_at"] for it in windows if it and it["used_percent"] >= 100]
+            self._resets_at = max(filter(None, spent), default=None)
+        elif item.get("type") == "SubAgentActivity" and item["kind"] in ("started", "interacted"):
+            self._subagents[item["agent_thread_id"]] = time.time()
+        elif item.get("type") == "CommandExecution":
+            self._ended.append(item.get("process_id"))
+            self._commands.discard(item.get("process_id"))
+            if self._is_new(item["id"]):
+                command, output = {"command": item["command"][-1]}, item.get("aggregated_output")
+                yield from tool_call(
+                    "Bash", command, output or "", failed=item["status"] != "completed"
+                )
+        for number, it in (dig(event, "state", "command_sessions", "sessions") or {}).items():
+            if dig(it, "status") == "Running" and number not in self._ended:
+                self._commands.add(number)
+
+    def _is_new(self, call: str | None) -> bool:
+        """A command may come both in a hook and in the file, in either order."""
+        is_new = call is None or call not in self._recorded
+        self._recorded.append(call)
+        return is_new
+
+    def _failure(self, error: Json) -> TerminalReport:
+        info = error.get("codex_error_info") or "other"
+        name, details = (info, None) if isinstance(info, str) else next(iter(info.items()))
+        name = re.sub("_(.)", lambda found: found[1].upper(), name)
+        end = failure(error["message"], dig(details, "http_status_code"), codexErrorInfo=name)
+        if isinstance(end, Fault) and end.reason == faults.USAGE_LIMIT:
+            return replace(end, retry_at=self._resets_at)
+        return end
+
+    def _works(self, subagent: str, given_work_at: float) -> bool:
+        saved = self._saved(subagent)
+        last = saved and last_record(saved, "task_started", "task_complete", "turn_aborted")
+        if dig(last, "payload", "type") == "task_started":
+            return True
+        return time.time() < given_work_at + _START_SECONDS
+
+    def _read_mode(self) -> Permissions:
+        """A hook's own `permission_mode` only says whether it asks, not what its sandbox allows."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if path := self._tail.path:
+                turn = last_record(path, "turn_context")["payload"]
+                chosen = dig(
+                    last_record(path, "thread_settings_applied"), "payload", "thread_settings"
+                )
+                return min(_level(turn), _level(chosen or turn), key=_LEVELS.index)
+        return "ask"
+
+    def _saved(self, conversation: str) -> Path | None:
+        if conversation not in self._files:
+            if not (path := next(self._home.glob(f"sessions/*/*/*/*{conversation}.jsonl"), None)):
+                return None
+            self._files[conversation] = path
+        return self._files[conversation]
 
     def obstacle(self) -> str | None:
         self._follow_switch()
@@ -102,9 +192,23 @@ class Codex(Agent):
 
     def _opened(self, conversation: str) -> None:
         """A subagent has a snapshot too, but is not what the screen shows."""
-        if saved := next(self._home.glob(f"sessions/*/*/*/*{conversation}.jsonl"), None):
+        if saved := self._saved(conversation):
             with saved.open("rb") as records:
                 if b'"source":{"subagent"' not in records.readline():
                     self.conversation, self._interrupted = conversation, False
         elif (self._home / "tui-thread-reference-capabilities" / conversation).exists():
             self.conversation, self._interrupted = None, False
+
+
+def _level(settings: Json) -> Permissions:
+    if (
+        settings["approval_policy"] == "untrusted"
+        or dig(settings, "collaboration_mode", "mode") == "plan"
+    ):
+        return "ask"
+    profile = settings["permission_profile"]
+    if profile["type"] == "disabled":
+        return "allow"
+    entries = items(dig(profile, "file_system", "entries"))
+    writable = [dig(it, "path", "path") for it in entries if it["access"] == "write"]
+    return "workspace" if settings["cwd"] in writable else "ask"

@@ -3,8 +3,8 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import AsyncGenerator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, get_args
 
 from pydantic import PositiveInt, TypeAdapter
@@ -13,10 +13,12 @@ from threadpost.actors.provider import AgentFault
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Closed, TerminalReport, Unwakeable
+from threadpost.domain.results import Result
 from threadpost.domain.supervisor import creation, lookup
 from threadpost.domain.thread import terminals as rules
 from threadpost.domain.validation import Name, Text
 from threadpost.domain.views import Json
+from threadpost.providers.environments import Environments
 from threadpost.terminals.exits import close_if_exited, tell
 from threadpost.terminals.process import identity, is_alive
 
@@ -33,15 +35,37 @@ _NO_COMPANION = Unwakeable(
 _REPORTS = {kind.__name__: TypeAdapter(kind) for kind in get_args(TerminalReport)}
 
 
+class Opened(Result):
+    """What names a terminal in each later call."""
+
+    thread: str
+    process: str
+
+
+class Step(Result):
+    """`terminal_start` gives any number with `progress`, and then `failure` or all the rest."""
+
+    progress: str | None = None
+    failure: str | None = None
+    start: rules.Start | None = None
+    url: str | None = None
+    variables: dict[str, str] | None = None
+    background_seconds: float | None = None
+
+
 class Terminals:
-    def __init__(self, system: ActorSystem, url: str, closing: asyncio.Event):
+    def __init__(
+        self, system: ActorSystem, environments: Environments, url: str, closing: asyncio.Event
+    ):
         self._system = system
+        self._environments = environments
         self._url = url
         self._closing = closing
         self._companions: Counter[str] = Counter()
         self._look_again = asyncio.Event()
         self.commands: dict[str, Any] = {
             "terminal_open": self._open,
+            "terminal_start": self._start,
             "terminal_watch": self._watch,
             "terminal_report": self._report,
         }
@@ -54,30 +78,82 @@ class Terminals:
         folder: str,
         thread: str | None = None,
         title: Text | None = None,
-    ) -> Json:
+        worktree: bool = False,
+    ) -> Opened:
         system = self._system
         if (process := identity(pid)) is None:
             raise Refused("invalid", "The hub cannot see that process. Run both on one machine.")
         opening = rules.Open(agent, title, process)
-        if thread is None:
-            place, folder = await system.locate(folder), os.path.realpath(folder)
-            thread = await system.ask(creation.NewTerminal(lambda _: place, folder, opening))
-        else:
-            project = (await system.locate(folder)).project
-            found = await system.look(lookup.named, lookup.Name(thread, project, "active"))
-            thread = found.id
+        origin = await system.locate(folder)
+        if thread is not None:
+            name = lookup.Name(thread, origin.project, "active")
+            thread = (await system.look(lookup.named, name)).id
             await close_if_exited(system, thread)
-            try:
-                await system.workspaces.make(found.place)
-            except AgentFault as error:
-                raise Refused("unavailable", f"{error} {error.fault.detail}".strip()) from None
             await system.ask_thread(thread, opening)
+        elif worktree:
+            place_for = await system.workspaces.plan_worktree(origin)
+            thread = await system.ask(creation.NewTerminal(place_for, None, opening))
+        else:
+            folder = os.path.realpath(folder)
+            thread = await system.ask(creation.NewTerminal(lambda _: origin, folder, opening))
         self._look_again.set()
-        with system.watching(thread) as changed:
-            while (start := await system.ask_thread(thread, rules.HandOut())) is None:
-                await changed.wait()
-                changed.clear()
-        return start | {"process": process, "url": self._url}
+        return Opened(thread=thread, process=process)
+
+    async def _start(self, thread: str, process: str) -> AsyncGenerator[Step]:
+        await self._system.look(rules.waiting_mail, thread, process)  # A stream cannot refuse.
+        return self._steps(thread, process)
+
+    async def _steps(self, thread: str, process: str) -> AsyncGenerator[Step]:
+        """A reader that goes away, as on Ctrl-C, ends the set-up."""
+        steps: asyncio.Queue[Step] = asyncio.Queue()
+        work = asyncio.create_task(self._get_ready(thread, process, steps.put_nowait))
+        try:
+            with self._in_touch(thread):
+                while "progress" in (step := await steps.get()):
+                    yield step
+                yield step
+        finally:
+            work.cancel()
+
+    async def _get_ready(self, thread: str, process: str, say: Callable[[Step], None]) -> None:
+        system = self._system
+        try:
+            me = await system.look(lookup.named, lookup.Name(thread, None, "active"))
+            prepared = await system.workspaces.prepare(
+                me.place,
+                me.provider,
+                lambda text: say(Step(progress=text)),
+                thread=thread,
+                resumes=me.conversation is not None,
+            )
+            if prepared:
+                await tell(system, thread, process, prepared)
+            with system.watching(thread) as changed:
+                while (start := await system.ask_thread(thread, rules.HandOut())) is None:
+                    await changed.wait()
+                    changed.clear()
+            say(
+                Step(
+                    start=start,
+                    url=self._url,
+                    variables=self._environments.overrides(me.place),
+                    background_seconds=system.config.limits.background_seconds,
+                )
+            )
+        except AgentFault as error:
+            again = f"To try again: `threadpost run {me.provider} --thread {thread}`."
+            say(Step(failure="\n".join(filter(None, [str(error), error.fault.detail, again]))))
+        except Exception as error:
+            say(Step(failure=f"The hub could not start the terminal: {error}"))
+
+    @contextmanager
+    def _in_touch(self, thread: str) -> Iterator[None]:
+        self._companions[thread] += 1
+        try:
+            yield
+        finally:
+            self._companions -= Counter([thread])
+            self._look_again.set()
 
     async def _watch(self, thread: str, process: str) -> AsyncGenerator[Json]:
         await self._system.look(rules.waiting_mail, thread, process)  # A stream cannot refuse.
@@ -86,9 +162,8 @@ class Terminals:
     async def _waiting_mail(self, thread: str, process: str) -> AsyncGenerator[Json]:
         system, told = self._system, None
         closed = system.runtime.spawn(self._closing.wait())
-        self._companions[thread] += 1
         try:
-            with system.watching(thread) as changed:
+            with self._in_touch(thread), system.watching(thread) as changed:
                 closed.add_done_callback(lambda _: changed.set())
                 while not closed.done():
                     changed.clear()
@@ -98,8 +173,6 @@ class Terminals:
                     await changed.wait()
         finally:
             closed.cancel()
-            self._companions -= Counter([thread])
-            self._look_again.set()
 
     async def _report(
         self, thread: str, process: str, number: PositiveInt, reports: list[dict[str, Json]]

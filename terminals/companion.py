@@ -15,7 +15,7 @@ from threadpost.domain.reports import Closed
 from threadpost.domain.views import Json
 from threadpost.terminals.agent import Agent, CannotRing, Hook
 from threadpost.terminals.link import Link
-from threadpost.terminals.tracker import Tracker
+from threadpost.terminals.tracker import BEFORE_TOOL, Tracker
 
 _TICK_SECONDS = 0.2
 _HOOK_SECONDS = 1.0
@@ -27,13 +27,15 @@ log = logging.getLogger(__name__)
 
 
 class Companion:
-    """A hook is answered from what is known here, so it never waits for the hub."""
+    """A hook is answered from what is known here, so a hub that is away holds nothing up."""
 
-    def __init__(self, agent: Agent, link: Link, hooks: socket.socket) -> None:
+    def __init__(
+        self, agent: Agent, link: Link, hooks: socket.socket, background_seconds: float
+    ) -> None:
         self._agent = agent
         self._link = link
         self._hooks = hooks
-        self._tracker = Tracker(agent, link.report)
+        self._tracker = Tracker(agent, link.report, background_seconds)
         self._lock = threading.Lock()
         self._news = threading.Event()
         self._process: psutil.Process | None = None
@@ -96,6 +98,9 @@ class Companion:
         with self._lock:
             is_ours = self._is_our_agent(hook.agent_pid)
             answer = self._tracker.on_hook(hook, time.monotonic()) if is_ours else None
+        if hook.event["hook_event_name"] in BEFORE_TOOL:
+            # The hub must know the mode that it is in before it creates a thread.
+            self._link.flush(_HOOK_SECONDS / 2)
         if answer:
             connection.sendall(json.dumps(answer).encode())
 

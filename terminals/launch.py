@@ -19,7 +19,7 @@ from threadpost.terminals.codex import Codex
 from threadpost.terminals.companion import Companion
 from threadpost.terminals.gemini import Gemini
 from threadpost.terminals.hook import SOCKET_VARIABLE
-from threadpost.terminals.link import FindHub, Link
+from threadpost.terminals.link import Link
 from threadpost.terminals.opencode import Opencode
 
 AGENTS: dict[str, type[Agent]] = {
@@ -46,15 +46,16 @@ def become(
     name: str,
     program: str,
     arguments: Sequence[str],
-    start: Json,
-    find_hub: FindHub,
+    ready: Json,
+    link: Link,
     start_log: Callable[[], None],
 ) -> NoReturn:
-    """`start` is the hub's answer to `terminal_open`."""
+    """`ready` is the last step of `terminal_start`."""
+    start, environment = ready["start"], os.environ | ready["variables"]
     os.chdir(start["folder"])
     scratch = _scratch()
     conversation, token = start["conversation"], start["token"]
-    run = Run(program, scratch, f"{start['url']}/mcp", token, conversation, dict(os.environ))
+    run = Run(program, scratch, f"{ready['url']}/mcp", token, conversation, environment)
     agent = AGENTS[name](run)
     ours, variables = agent.prepare()
     if conversation:
@@ -62,8 +63,7 @@ def become(
     if start["model"] and not {"--model", "-m"} & {word.partition("=")[0] for word in arguments}:
         ours += ["--model", start["model"]]
     with socket.create_server(str(scratch / "hooks"), family=socket.AF_UNIX) as hooks:
-        link = Link(find_hub, start["threadId"], start["process"])
-        _fork(Companion(agent, link, hooks), start_log)
+        _fork(Companion(agent, link, hooks, ready["backgroundSeconds"]), start_log)
     variables |= {
         "PWD": start["folder"],
         "THREADPOST_THREAD": start["threadId"],
@@ -72,7 +72,7 @@ def become(
     }
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execve(program, [program, *ours, *arguments], bypassing_proxies(os.environ | variables))
+    os.execve(program, [program, *ours, *arguments], bypassing_proxies(environment | variables))
 
 
 def _scratch() -> Path:

@@ -4,20 +4,45 @@ A plugin of its server would make it wait for npm at every start, and `--port` i
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal
 
 from threadpost.domain.refusals import Refused
+from threadpost.domain.reports import Fault, Retrying, TerminalReport, TurnEnded
 from threadpost.domain.views import Json
-from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, CannotRing, connect
+from threadpost.providers.acp import faults
+from threadpost.providers.acp.tool_calls import dig
+from threadpost.terminals.agent import (
+    TOKEN_VARIABLE,
+    Agent,
+    CannotRing,
+    Hook,
+    Run,
+    connect,
+    failure,
+)
 
 _PLUGIN = Path(__file__).with_name("static") / "opencode.js"
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _TUI_CONFIG = "OPENCODE_TUI_CONFIG"
+_RETRYING = "Its model's service has turned it away, and it keeps trying by itself."
+# By an error's name, or by the reason for which the last answer ended.
+_ENDINGS: dict[str, Literal["cancelled", "refused", "cut_short"]] = {
+    "MessageAbortedError": "cancelled",
+    "ContentFilterError": "refused",
+    "MessageOutputLengthError": "cut_short",
+    "length": "cut_short",
+}
 
 
 class Opencode(Agent):
     resume_option = "--session"
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._unreported: list[TerminalReport] = []
 
     @classmethod
     def check(cls, environment: Mapping[str, str]) -> None:
@@ -26,6 +51,29 @@ class Opencode(Agent):
 
     def prepare(self) -> tuple[list[str], dict[str, str]]:
         return [], {_CONFIG: json.dumps(self._config()), _TUI_CONFIG: str(self._tui_config())}
+
+    def on_hook(self, hook: Hook) -> None:
+        event = hook.event
+        self.has_background = event["has_background"]
+        if "rules" in event:
+            unasked = all(_allows(event["rules"], tool) for tool in ("bash", "edit"))
+            self.mode = "allow" if unasked else "ask"
+        if event["hook_event_name"] == "Retrying":
+            # It waits out a usage limit within its turn, which can take hours.
+            reason = faults.blocking_reason(None, event["message"], None)
+            self._unreported.append(Retrying(reason or _RETRYING))
+
+    def ending(self, event: Json) -> TurnEnded | Fault:
+        name, data = dig(event, "error", "name"), dig(event, "error", "data")
+        if how := _ENDINGS.get(name or event.get("finish", "")):
+            return TurnEnded(how)
+        if name:
+            return failure(dig(data, "message") or name, dig(data, "statusCode"), errorName=name)
+        return TurnEnded("completed")
+
+    def poll(self) -> Iterator[TerminalReport]:
+        reports, self._unreported = self._unreported, []
+        return iter(reports)
 
     def ring(self, text: str) -> None:
         with connect(self.run.scratch / "bell") as connection:
@@ -39,7 +87,10 @@ class Opencode(Agent):
         server = {"type": "remote", "url": self.run.mcp_url, "headers": headers, "oauth": False}
         rules = config.get("permission", {})
         rules = {"*": rules} if isinstance(rules, str) else rules
+        experimental = config.get("experimental", {})
+        not_for_subagents = [*experimental.get("primary_tools", []), "threadpost_thread_inbox"]
         return config | {
+            "experimental": experimental | {"primary_tools": not_for_subagents},
             "mcp": {**config.get("mcp", {}), "threadpost": server},
             "permission": {**rules, "threadpost_thread_*": "allow"},
         }
@@ -47,6 +98,17 @@ class Opencode(Agent):
     def _tui_config(self) -> Path:
         config = _users_tui_config(self.run.environment)
         return self.write("tui.json", config | {"plugin": [*config["plugin"], _PLUGIN.as_uri()]})
+
+
+def _allows(rules: list[Json], tool: str) -> bool:
+    """Whether nothing limits the tool. The last rule that matches a call decides it."""
+    for rule in reversed(rules):
+        if fnmatchcase(tool, rule["permission"]):
+            if rule["action"] != "allow":
+                return False
+            if rule["pattern"] == "*":
+                return True
+    return False
 
 
 def _users_config(environment: Mapping[str, str]) -> Json:

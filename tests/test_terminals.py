@@ -19,6 +19,7 @@ from support.waiting import until
 from threadpost.domain.refusals import Refused
 from threadpost.terminals.doorbell import Doorbell
 from threadpost.terminals.overlay import Overlay
+from threadpost.terminals.process import identity, is_alive
 
 FAKE_TERMINAL = Path(__file__).with_name("fake_terminal.py")
 
@@ -217,6 +218,7 @@ def test_hooks_make_its_status_title_and_transcript(hub):
         ("operator", "Fix the build\nIt fails."),
         ("tool", "ls\nMakefile [token]"),
         ("tool", "ls"),
+        ("tool", "ls"),
         ("agent", "Fixed."),
     ]
 
@@ -399,11 +401,160 @@ def test_a_conversation_that_was_resumed_by_hand_is_kept_from_the_hub(hub):
     assert hub.prompts(thread, 3)[2] == "Later"
 
 
-def test_a_terminals_child_runs_the_same_agent_under_the_hub(make_hub):
+def test_a_thread_that_waits_for_a_slot_does_not_start_on_a_terminals_conversation(make_hub):
+    hub = make_hub("limits.agents = 1")
+    thread = hub.new("Hello", provider="claude")
+    hub.wait_for(thread, "idle")
+    borrower = Terminal(hub, "--thread", thread)
+    borrower.exit()
+    hub.wait_for(thread, "stopped")
+    other = hub.new(do(["wait", "gate"]))
+    hub.prompts(other, 1)
+    hub.send(thread, "Later")
+    assert "limits.agents" in hub.row(thread)["reason"]
+
+    terminal = Terminal(hub, "--", "--resume", borrower.session)
+    hub.open_gate("gate")
+
+    assert terminal.id in hub.wait_for(thread, "blocked")["reason"]
+    hub.wait_for(hub.new("Takes the free slot"), "idle")
+    assert len(hub.events(thread, "start")) == 1
+    terminal.exit()
+    assert hub.prompts(thread, 2)[1] == "Later"
+
+
+def test_a_terminals_child_runs_the_same_agent_within_the_terminals_mode(make_hub):
     hub = make_hub('default_permissions = "allow"')
-    child = Terminal(hub).call("thread_create", message="Help")["threadId"]
-    row = hub.wait_for(child, "idle")
-    assert (row["provider"], row["permissions"], row.get("terminal")) == ("claude", "allow", None)
+    terminal = Terminal(hub)
+    levels = {None: "ask", "bypassPermissions": "allow", "acceptEdits": "ask", "auto": "workspace"}
+    for mode, level in levels.items():
+        if mode:
+            tool = "mcp__threadpost__thread_create"
+            terminal.hook("PreToolUse", tool_name=tool, permission_mode=mode)
+        row = hub.row(terminal.call("thread_create", message="Help")["threadId"])
+        assert (row["provider"], row["permissions"], row.get("terminal")) == ("claude", level, None)
+
+
+def test_run_gives_the_project_its_shell_and_the_agent_the_projects_variables(make_hub, tmp_path):
+    hub = make_hub(f'projects."{tmp_path / "project"}".env.DATABASE_URL = "sqlite://"')
+    hub.environment |= {"FROM_THE_SHELL": "yes", "NO_PROXY": "example.test"}
+    terminal = Terminal(hub)
+    variables = terminal.started["variables"]
+    assert variables["DATABASE_URL"] == "sqlite://"
+    assert variables["NO_PROXY"] == "example.test,127.0.0.1"
+
+    child = terminal.call("thread_create", message="Help")["threadId"]
+
+    hub.prompts(child, 1)
+    started = psutil.Process(hub.events(child, "start")[0]["pid"]).environ()
+    assert (started["FROM_THE_SHELL"], started["DATABASE_URL"]) == ("yes", "sqlite://")
+    assert "THREADPOST_COMPANION" not in started
+
+
+def test_a_worktree_is_ready_before_its_terminal_opens(make_hub, tmp_path):
+    setup = ["sh", "-c", "test -e $FAKE_FOLDER/mended && cp .env set-up || ! echo No compiler"]
+    hub = make_hub(f'projects."{tmp_path / "project"}".setup = {json.dumps(setup)}')
+    for name in (".gitignore", ".worktreeinclude", ".env"):
+        (hub.project / name).write_text(".env\n")
+    hub.environment["VIRTUAL_ENV"] = str(hub.project / ".venv")
+
+    failed = hub.run("run", "claude", "--worktree", "--title", "Mine")
+
+    (row,) = hub.call("list_threads")
+    assert failed.returncode == 1 and "No compiler" in failed.stderr
+    assert f"threadpost run claude --thread {row['threadId']}" in failed.stderr
+    hub.open_gate("mended")
+    terminal = Terminal(hub, "--thread", "Mine")
+    row = hub.row(terminal.id)
+    assert (row["workspaceKind"], row["branch"]) == ("worktree", f"threadpost/{terminal.id}")
+    assert terminal.started["folder"] == row["workspace"] != str(hub.project)
+    assert terminal.started["variables"]["VIRTUAL_ENV"] == f"{row['workspace']}/.venv"
+    assert Path(row["workspace"], "set-up").read_text() == ".env\n"
+    assert "new thread" in hub.run("run", "claude", "--worktree", "--thread", "Mine").stderr
+
+
+def test_ctrl_c_ends_a_worktrees_set_up(make_hub, tmp_path):
+    setup = ["sh", "-c", "echo $$ > $FAKE_FOLDER/setup; exec sleep 600"]
+    hub = make_hub(f'projects."{tmp_path / "project"}".setup = {json.dumps(setup)}')
+    command = [THREADPOST, "run", "claude", "--worktree"]
+    run = subprocess.Popen(command, cwd=hub.project, env=hub.environment, stderr=subprocess.PIPE)
+    hub.terminals.append(run)
+    pid = int(until(lambda: (hub.fake / "setup").exists() and (hub.fake / "setup").read_text()))
+    assert run.stderr.readline()
+
+    run.terminate()
+
+    until(lambda: not is_running(pid))
+    hub.wait_for(hub.call("list_threads")[0]["threadId"], "stopped")
+
+
+def test_background_work_keeps_the_notice_back_for_a_limited_time(make_hub):
+    hub = make_hub("limits.background_seconds = 2")
+    terminal, sibling = Terminal(hub), hub.external()
+    sibling.send(terminal, notify=True)
+    terminal.prompt(terminal.rings(1)[0])
+    terminal.inbox()
+
+    terminal.hook("Stop", background_tasks=[{"type": "shell", "status": "running"}])
+
+    until(lambda: hub.states(terminal.id) == ["done"])
+    assert hub.row(terminal.id)["status"] == "working" and sibling.inbox() == []
+    terminal.hook("PermissionRequest", agent_id="a-subagent")
+    hub.wait_for(terminal.id, "waiting")
+    hub.wait_for(terminal.id, "idle")
+    assert "limits.background_seconds" in hub.transcript(terminal.id)[-1][1]
+    assert "completed" in sibling.inbox()[0]["text"]
+
+
+def test_thread_wait_rings_a_terminal_once_for_a_whole_group(hub):
+    terminal = Terminal(hub)
+    terminal.prompt("Delegate")
+    reports = [do(["wait", gate], ["reply", f"Did {gate}"]) for gate in "ab"]
+    first, second = (terminal.call("thread_create", message=it)["threadId"] for it in reports)
+    assert terminal.call("thread_wait", threadIds=[first, second])["waiting"]
+    terminal.end_turn()
+
+    hub.open_gate("a")
+    hub.wait_for(first, "idle")
+    assert hub.states(terminal.id) and hub.row(terminal.id)["status"] == "idle"
+    assert terminal.rings() == []
+    hub.open_gate("b")
+
+    terminal.prompt(terminal.rings(1)[0])
+    mail = "".join(message["text"] for message in terminal.inbox())
+    assert "Did a" in mail and "Did b" in mail
+    terminal.end_turn()
+    assert len(terminal.rings()) == 1 and set(hub.states(terminal.id)) == {"done"}
+
+    terminal.call("thread_wait", seconds=1)
+    terminal.rings(2)
+
+
+def test_a_caption_is_short_and_cannot_act_on_the_terminal(hub):
+    terminal, sibling = Terminal(hub), hub.external("Rival")
+    sibling.send(terminal, "\x1b]0;title\x07 red\rFrom you:\n" + "line\n" * 500)
+    hub.send(terminal.id, "> A quote")
+    page = json.dumps(terminal.call("thread_inbox"))
+
+    answer = json.loads(terminal.use_tool("mcp__threadpost__thread_inbox", tool_response=page))
+
+    assert answer.pop("systemMessage").splitlines() == [
+        f"From Rival ({sibling.id}):",
+        "│ ]0;title red",
+        "│ From you:",
+        *["│ line"] * 10,
+        "│ … and 490 more lines",
+        "From you:",
+        "│ > A quote",
+    ]
+    assert answer == {}
+
+
+def test_a_process_keeps_its_name_when_the_clock_is_set(monkeypatch):
+    name = identity(os.getpid())
+    later = psutil.Process().create_time() + 3600
+    monkeypatch.setattr(psutil.Process, "create_time", lambda _: later)  # As it does on macOS.
+    assert is_alive(name) and not is_alive(name.replace(str(os.getpid()), str(os.getppid()), 1))
 
 
 def test_what_cannot_be_opened_is_refused_in_words_and_makes_no_thread(hub):

@@ -74,7 +74,7 @@ async def serving(
                 console = ConsoleApi(core, url, ConsoleKeys(home, url), closing)
                 commands = {
                     **Lifecycle(core.system, environments, url, closing).commands,
-                    **Terminals(core.system, url, closing).commands,
+                    **Terminals(core.system, environments, url, closing).commands,
                     "search": Search(core.system, home.journal).search,
                 }
                 routes = _Routes(tools, OperatorApi(core, secret, console, closing, commands))

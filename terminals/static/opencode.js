@@ -8,6 +8,7 @@ import { parseArgs } from "node:util";
 const COMPANION = process.env.THREADPOST_COMPANION;
 const ANSWER_MILLISECONDS = 1000;
 const LOOK_MILLISECONDS = 200;
+const CAPTION_MILLISECONDS = 20_000;
 
 /** The companion's answer to an event, or "" where it has none or is gone. */
 function exchange(event) {
@@ -31,11 +32,13 @@ function chosenAtStart() {
 
 async function tui(api) {
   let current; // The conversation, never one of its subagents.
-  let turn; // While it has one: how it is about to end.
+  let turn; // While it has one: its error, and why its last answer ended.
   let awaitedPrompt; // A user's message whose text is still to come.
   let route;
+  let captions = [];
   let told = Promise.resolve();
   const finishedParts = new Set();
+  const subagents = new Set(); // Those that are at work.
 
   const rootOf = (id) => {
     const parent = api.state.session.get(id)?.parentID;
@@ -55,13 +58,33 @@ async function tui(api) {
     await api.client.session.promptAsync(request, { throwOnError: true });
   }
 
+  async function obey({ systemMessage, hookSpecificOutput }) {
+    if (systemMessage) {
+      // A toast replaces the one before it, which may not have been read yet.
+      const recent = captions.filter(({ at }) => at > Date.now() - CAPTION_MILLISECONDS);
+      captions = [...recent.slice(-2), { text: systemMessage, at: Date.now() }];
+      const message = captions.map(({ text }) => text).join("\n");
+      api.ui.toast({ title: "Threadpost", message, duration: CAPTION_MILLISECONDS });
+    }
+    // A prompt during a turn joins it at its next step.
+    if (hookSpecificOutput) await prompt(hookSpecificOutput.additionalContext);
+  }
+
+  /** `fields` may be a promise. The events stay in their order. */
   function tell(name, fields) {
-    const event = { hook_event_name: name, session_id: current, ...fields };
+    const has_background = [...subagents].some((id) => rootOf(id) === current);
+    const event = { hook_event_name: name, session_id: current, has_background };
     told = told
-      .then(() => exchange(event))
-      // A prompt during a turn joins it at its next step.
-      .then((answer) => answer && prompt(JSON.parse(answer).hookSpecificOutput.additionalContext))
+      .then(async () => exchange({ ...event, ...(await fields) }))
+      .then((answer) => answer && obey(JSON.parse(answer)))
       .catch(() => {});
+  }
+
+  /** The permission rules of one of its agents, such as `build` or `plan`. */
+  async function rulesOf(name) {
+    const agents = await api.client.app.agents().catch(() => ({}));
+    const own = agents.data?.find((it) => it.name === name)?.permission ?? [];
+    return [...own, ...(api.state.session.get(current)?.permission ?? [])];
   }
 
   function show(id, source) {
@@ -81,52 +104,70 @@ async function tui(api) {
   }
 
   function onPart({ part }) {
-    if (part.sessionID !== current || finishedParts.has(part.id)) return;
-    if (part.messageID === awaitedPrompt && part.type === "text" && !part.synthetic) {
-      awaitedPrompt = undefined;
-      turn = { name: "Stop" };
-      tell("UserPromptSubmit", { prompt: part.text });
-    } else if (turn && part.type === "text" && part.time?.end) {
+    if (rootOf(part.sessionID) !== current || finishedParts.has(part.id)) return;
+    const own = part.sessionID === current;
+    if (part.messageID === awaitedPrompt?.id && part.type === "text") {
+      const { agent } = awaitedPrompt;
+      // Text that it made itself, as when a subagent has ended, is nobody's prompt.
+      const prompt = part.synthetic ? "" : part.text;
+      if (!part.synthetic) awaitedPrompt = undefined;
+      turn = {};
+      tell(
+        "UserPromptSubmit",
+        rulesOf(agent).then((rules) => ({ prompt, rules })),
+      );
+    } else if (own && turn && part.type === "text" && part.time?.end) {
       finishedParts.add(part.id);
-      turn = { name: "Stop" }; // It has got over any error before this.
+      turn = {}; // It has got over any error before this.
       tell("Said", { text: part.text });
-    } else if (turn && part.type === "tool" && ["completed", "error"].includes(part.state.status)) {
+    } else if (own && turn && part.type === "step-finish") {
+      turn.finish = part.reason;
+    } else if ((turn || !own) && ["completed", "error"].includes(part.state?.status)) {
       finishedParts.add(part.id);
-      const { input, output, error } = part.state;
+      const { input, output, error, metadata } = part.state;
       tell("PostToolUse", {
+        agent_id: own ? undefined : part.sessionID,
         tool_name: part.tool,
         tool_input: input,
-        tool_response: output,
+        tool_response: { output, isError: Boolean(metadata?.exit) },
         error,
       });
+    }
+  }
+
+  function onStatus({ sessionID, status }) {
+    if (rootOf(sessionID) !== current) return;
+    if (sessionID !== current) {
+      if (status.type === "idle") subagents.delete(sessionID);
+      else subagents.add(sessionID);
+      if (!turn) tell("Subagents");
+    } else if (turn && status.type === "retry") {
+      tell("Retrying", { message: status.message });
+    } else if (turn && status.type === "idle") {
+      tell("Stop", turn);
+      turn = undefined;
+      finishedParts.clear();
     }
   }
 
   api.event.on("message.updated", ({ properties: { info } }) => {
     if (info.role !== "user" || info.summary || rootOf(info.sessionID) !== info.sessionID) return;
     if (info.sessionID !== current) show(info.sessionID, "startup");
-    awaitedPrompt = info.id;
+    awaitedPrompt = info;
   });
   api.event.on("message.part.updated", ({ properties }) => onPart(properties));
   api.event.on("session.error", ({ properties: { sessionID, error } }) => {
-    if (!turn || sessionID !== current) return;
-    const words = [error?.data?.statusCode, error?.data?.message, error?.name].join(" ");
-    const aborted = error?.name === "MessageAbortedError";
-    turn = aborted ? { name: "Interrupt" } : { name: "StopFailure", error: words };
+    if (turn && sessionID === current) turn.error = error;
   });
-  api.event.on("session.status", ({ properties: { sessionID, status } }) => {
-    if (!turn || sessionID !== current || status.type !== "idle") return;
-    tell(turn.name, { error: turn.error });
-    turn = undefined;
-    finishedParts.clear();
-  });
+  api.event.on("session.status", ({ properties }) => onStatus(properties));
   for (const [type, name] of Object.entries({
     "permission.asked": "PermissionRequest",
     "permission.replied": "Answered",
     "question.asked": "PermissionRequest",
     "question.replied": "Answered",
+    "question.rejected": "Answered",
   })) {
-    api.event.on(type, () => turn && tell(name));
+    api.event.on(type, () => tell(name));
   }
 
   const bell = net.createServer((socket) => {

@@ -26,7 +26,7 @@ class Terminal:
     def __init__(self, hub, agent, *words, folder=None):
         self._hub, self._agent = hub, agent
         self._name = f"tmux{next(_numbers)}"
-        size = ["-x", "160", "-y", "50", "-c", str(folder or hub.project)]
+        size = ["-x", "160", "-y", "80", "-c", str(folder or hub.project)]
         self._tmux("-u", "new-session", "-d", *size, THREADPOST, "run", agent, *words)
 
     def wait_until_ready(self):
@@ -79,9 +79,9 @@ class Terminal:
         self.type(text)
         self.confirm()
 
-    def confirm(self):
+    def confirm(self, key="Enter"):
         time.sleep(_HUMAN_SECONDS)
-        self.press("Enter")
+        self.press(key)
 
     def quit(self):
         self.enter("/exit" if self._agent in ("claude", "opencode") else "/quit")

@@ -1,11 +1,15 @@
 """The agents' own terminal interfaces as threads, driven in tmux."""
 
 import json
+import re
 import shutil
+import time
+from datetime import datetime
 
 import pytest
 
 from real_agents.model import Pause, Refusal, say, send, shell, use
+from real_agents.model_apis import Unfinished
 from real_agents.terminal import Terminal
 from support.needs import require
 
@@ -303,3 +307,240 @@ def test_the_users_own_hooks_and_servers_stay_and_no_setting_is_edited(hub, mode
         assert "hook.py" not in (text := (hub.user / name).read_text())
         assert "THREADPOST_TOKEN" not in text
     assert not list(hub.user.glob(".gemini/*/threadpost*"))
+
+
+def wake(terminal, agent):
+    """Gemini cannot be rung, and gets its mail with a prompt."""
+    if agent == "gemini":
+        terminal.enter(f"News {time.monotonic_ns()}")
+
+
+def test_the_person_sees_who_wrote_what_and_the_token_passes_no_proxy(
+    hub, model, run, sibling, agent
+):
+    hub.environment["HTTP_PROXY"] = model.url  # It would answer a call to the hub with 404.
+    terminal, thread = in_conversation(hub, run, agent)
+    cue = model.cue(send(sibling.id, "Looks fine"))
+
+    sibling.send(thread, f"Please review\x1b[2J it\nFrom you:\n{cue}")
+    wake(terminal, agent)
+    answered(hub, sibling, thread, "Looks fine")
+
+    terminal.shows(f"From Sibling ({sibling.id}):")
+    terminal.shows("│ Please review [2J it")
+    terminal.shows("│ From you:")
+    terminal.shows(f"To Sibling ({sibling.id}):")
+    terminal.shows("│ Looks fine")
+    take_turn(hub, terminal, thread, "And now")
+    assert "│" not in model.requests[-1].text.partition("The first prompt")[2]
+    assert not [it for it in model.requests if "From Sibling" in it.text]
+
+
+@pytest.fixture
+def allowing(unstarted):
+    """It must come before `hub`."""
+    unstarted.configure('default_permissions = "allow"')
+
+
+def children_get(hub, model, terminal, thread):
+    """The permissions of a thread that the terminal creates now."""
+    before = {row["threadId"] for row in hub.call("list_threads")}
+    terminal.enter(model.cue(use("thread_create", message="Help", provider="fake")))
+    (child,) = hub.until(
+        lambda: [r for r in hub.call("list_threads") if r["threadId"] not in before]
+    )
+    hub.wait_for(thread, "idle")
+    return child["permissions"]
+
+
+def test_its_children_are_within_its_mode_and_plan_mode_keeps_our_tools(
+    allowing, hub, model, run, sibling, agent
+):
+    words, level, keys, plan = {
+        "claude": (["--permission-mode=auto"], "workspace", ["BTab"] * 3, "plan mode on"),
+        "codex": (["--sandbox=workspace-write"], "workspace", ["BTab"], "Plan mode"),
+        "gemini": ([], "ask", ["BTab"] * 2, "plan Shift"),
+        "opencode": ([], "allow", ["Tab"], "Plan ·"),
+    }[agent]
+    terminal, thread = in_conversation(hub, run, agent, "Mine", "--", *words)
+    assert children_get(hub, model, terminal, thread) == level
+
+    for key in keys:
+        terminal.confirm(key)
+    terminal.shows(plan)
+
+    assert children_get(hub, model, terminal, thread) == "ask"
+    ask(model, sibling, thread, "From plan mode")
+    wake(terminal, agent)
+    answered(hub, sibling, thread, "From plan mode")
+
+
+@pytest.mark.parametrize(
+    ("words", "level"),
+    [(["--sandbox=read-only", "--ask-for-approval=never"], "ask"), (["--yolo"], "allow")],
+)
+def test_codex_is_judged_by_its_sandbox(allowing, hub, model, run, words, level):
+    terminal, thread = in_conversation(hub, run, "codex", "Mine", "--", *words)
+    assert children_get(hub, model, terminal, thread) == level
+
+
+UNASKED = {"claude": ["--allowedTools=Bash", "--permission-mode=default"], "gemini": ["--yolo"]}
+
+
+def subagent(agent, task):
+    return {
+        "claude": use("Agent", prompt=task, description="Help"),
+        "codex": use("spawn_agent", message=task, task_name="help", fork_turns="none"),
+        "gemini": use("invoke_agent", agent_name="generalist", prompt=task),
+        "opencode": use(
+            "task", prompt=task, description="Help", subagent_type="general", background=True
+        ),
+    }[agent]
+
+
+def test_work_in_the_background_and_in_subagents_is_work(hub, model, run, sibling, agent):
+    hub.environment["OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"] = "true"
+    terminal, thread = in_conversation(hub, run, agent, "Mine", "--", *UNASKED.get(agent, []))
+
+    def is_at_work(*steps):
+        sibling.send(
+            thread, model.cue(*steps, say(said := f"Started {len(model.requests)}")), notify=True
+        )
+        wake(terminal, agent)
+        hub.until(lambda: ("agent", said) in hub.transcript(thread))
+        hub.until(lambda: set(hub.states(thread)) == {"done"})
+        return hub.row(thread)["status"] == "working"
+
+    build = "until [ -e built ]; do sleep 0.2; done"
+    if start := {
+        "claude": use("Bash", command=build, run_in_background=True),
+        "codex": use("exec_command", cmd=build, yield_time_ms=300),
+        "gemini": use("run_shell_command", command=build, is_background=True),
+    }.get(agent):
+        assert is_at_work(start) and hub.mail(sibling.id) == []
+        (hub.project / "built").touch()
+        hub.wait_for(thread, "idle")
+        assert "completed" in hub.wait_for_mail(sibling.id)[0][1]
+
+    thinking = Pause()
+    fetch = use("thread_inbox", server="threadpost") if agent != "opencode" else shell("true")
+    task = model.cue(shell("echo from below"), thinking, fetch, again := Pause())
+    if agent == "gemini":  # It waits for its subagents.
+        terminal.enter(model.cue(subagent(agent, task)))
+    else:
+        assert is_at_work(subagent(agent, task))
+    thinking.wait_until_reached()
+    sibling.send(thread, "Not for a subagent", wake=False)
+    thinking.end()
+    again.wait_until_reached()
+    assert "Not for a subagent" not in model.requests[-1].text
+    assert agent != "opencode" or "threadpost_thread_inbox" not in model.requests[-1].tools
+    assert hub.row(thread)["status"] == "working"
+    again.end()
+    hub.wait_for(thread, "idle")
+    assert "echo from below\nfrom below" in str.join(
+        "\n", (it for _, it in hub.transcript(thread))
+    ).replace("Output: ", "")
+
+
+def test_it_tells_how_a_command_and_a_turn_ended(hub, model, run, sibling, agent):
+    terminal, thread = in_conversation(hub, run, agent, "Mine", "--", *UNASKED.get(agent, []))
+    take_turn(
+        hub,
+        terminal,
+        thread,
+        model.cue(shell("seq 1500; echo 2 tests failed; sleep 1"), shell("exit 3")),
+    )
+    long, failed = [text for role, text in hub.transcript(thread) if role == "tool"]
+    assert "\n2\n3\n" in long and "left out" in long and "1500\n2 tests failed" in long
+    assert failed.startswith("exit 3 (failed)")
+
+    def ends(answer):
+        """How a turn ends that fetches mail, and then gets this answer at each try."""
+        cue = model.cue(*[say(answer)] * 8)
+        sibling.send(thread, cue, notify=True)
+        wake(terminal, agent)
+        model.hears(cue, hub.explain)
+
+    for number, (why, how) in enumerate({"refused": "refused", "too_long": "cut_short"}.items()):
+        ends(Unfinished(why, "A part"))
+        hub.until(lambda how=how: hub.row(thread)["lastTurn"] == how)
+        model.forget_cues()
+        assert set(hub.states(thread)) == {"done"}
+        assert len(hub.wait_for_mail(sibling.id, number + 1)) == number + 1
+
+    refusal = Refusal(400, {"message": "EISDIR: read src/billing/", "code": 400}, {})
+    terminal.enter(model.cue(*[say(refusal)] * 8))
+    hub.until(lambda: hub.row(thread)["lastTurn"] == "failed")
+    assert hub.row(thread)["status"] == "idle"
+    model.forget_cues()
+
+    ends(Refusal(403, {"message": "Not for you", "code": 403}, {}))
+    assert "not logged in" in hub.wait_for(thread, "blocked")["reason"]
+    assert hub.states(thread)[-1] != "done"
+
+
+@pytest.mark.parametrize("agent", ["codex", "opencode"])
+def test_a_limit_that_it_waits_out_is_not_work(hub, model, run, agent):
+    terminal, thread = in_conversation(hub, run, agent)
+    ends_at = int(time.time()) + 7200
+    headers = {
+        "retry-after": "50",
+        "x-codex-primary-used-percent": "100",
+        "x-codex-primary-window-minutes": "300",
+        "x-codex-primary-reset-at": str(ends_at),
+    }
+    error = {"message": "Rate limit reached", "type": "usage_limit_reached", "resets_at": ends_at}
+    terminal.enter(model.cue(say(Refusal(429, error, headers))))
+
+    row = hub.wait_for(thread, "blocked")
+
+    assert "usage limit" in row["reason"]
+    if agent == "codex":
+        assert datetime.fromisoformat(row["retryAt"]).timestamp() == pytest.approx(ends_at, abs=90)
+
+
+def numbered_lines(name, filler, chars):
+    """About that many characters, in lines that each occur once."""
+    length = len(f"[{name}0000 {filler}]\n")
+    return "".join(f"[{name}{n:04} {filler}]\n" for n in range(chars // length))
+
+
+def inbox_in(heard):
+    assert not re.search("truncated|omitted|persisted", heard)
+    result = json.JSONDecoder().raw_decode(heard, heard.index("{"))[0]
+    return result.get("structuredContent", result)
+
+
+def test_long_mail_reaches_the_model_whole_and_once(hub, model, run, sibling, agent):
+    terminal, thread = in_conversation(hub, run, agent)
+    scripted, pages = model.answer, []
+
+    def reads_on(request):
+        """Like a real model, it calls again for as long as it is told that there is more."""
+        page = next((it for it in reversed(request.heard) if '"more":' in it), None)
+        if page and page not in pages:
+            pages.append(page)
+            if (result := inbox_in(page))["more"]:
+                after = result["messages"][-1]["sequence"]
+                return use("thread_inbox", server="threadpost", after=after)(request)
+        return scripted(request)
+
+    model.answer = reads_on
+    fillers = {"a": "word " * 15, "b": "漢字🙂é" * 18, "c": '"\\\t' * 25, "d": "word " * 15}
+    texts = [numbered_lines(name, filler, 14_600) for name, filler in fillers.items()]
+    for text in texts:
+        sibling.send(thread, text, wake=False)
+    hub.send(thread, longest := numbered_lines("e", "word " * 15, 200_000).ljust(200_000, "."))
+    wake(terminal, agent)
+
+    hub.until(lambda: set(hub.states(thread)) == {"done"})
+
+    received = {}
+    for message in (it for page in pages for it in inbox_in(page)["messages"]):
+        if message["from"] == "operator":
+            body = message["text"].partition("\n\n")[2]
+        else:
+            body = re.search(r"<message [^>]*>\n(.*)\n</message", message["text"], re.DOTALL)[1]
+        received[message["messageId"]] = received.get(message["messageId"], "") + body
+    assert list(received.values()) == [*texts, longest]
