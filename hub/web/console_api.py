@@ -1,6 +1,7 @@
 """The commands that the console adds to the operator's API."""
 
 import asyncio
+import os
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import Any
@@ -8,15 +9,21 @@ from typing import Any
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
 from threadpost.domain.refusals import Refused
-from threadpost.domain.state import State
+from threadpost.domain.results import Result
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub.core import Core
 from threadpost.hub.web import feed
+from threadpost.hub.web.console_history import ConsoleHistory
 from threadpost.hub.web.sign_in import ConsoleKeys, Greeting
 from threadpost.providers.builtin import BUILT_IN
 
 Handler = Callable[..., Awaitable[Any]]
+
+
+class Located(Result):
+    folder: str
+    project: str
 
 
 class ConsoleApi:
@@ -26,10 +33,14 @@ class ConsoleApi:
             "challenge": self._challenge,
             "sign_in": self._sign_in,
         }
+        history = ConsoleHistory(core.system)
         self.commands: dict[str, Handler] = {
             "console_link": self._link,
             "sign_out": self._sign_out,
             "choices": self._choices,
+            "locate": self._locate,
+            "mail_of": history.mail_of,
+            "last_words": history.last_words,
             "watch": self._watch,
         }
         self._system = core.system
@@ -62,6 +73,11 @@ class ConsoleApi:
         """What a new thread can be given."""
         return _choices(self._system)
 
+    async def _locate(self, folder: str) -> Located:
+        """For a folder that was typed into the page, where no shell expands `~`."""
+        folder = os.path.expanduser(folder)
+        return Located(folder=folder, project=(await self._system.locate(folder)).project)
+
     async def _watch(self) -> AsyncGenerator[Json]:
         return self._updates(self._signed_out)
 
@@ -80,18 +96,8 @@ class ConsoleApi:
                 else:
                     update["threads"] = await self._system.rows(list(news.threads))
                 if news.missed or news.pending:
-                    update["pending"] = await self._system.look(_pending)
+                    update["pending"] = await self._system.look(views.all_pending)
                 yield update
-
-
-def _pending(state: State) -> list[Json]:
-    """A proposed thread has no row yet that could say who made it."""
-    return [
-        item | {"proposedBy": state.threads[item["threadId"]].created_by}
-        if item["kind"] == "proposal"
-        else item
-        for item in views.all_pending(state)
-    ]
 
 
 def _choices(system: ActorSystem) -> Json:

@@ -13,16 +13,17 @@ can read is worth anything to the next hub, and no tab believes it.
 import hmac
 import secrets
 import time
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from threadpost.domain.refusals import Refused
+from threadpost.domain.results import Result
 from threadpost.domain.views import Json
 from threadpost.hub.home import Home, write_privately
 
 TICKET_SECONDS = 300
 
 
-class Greeting(TypedDict):
+class Greeting(Result):
     challenge: str
     proof: str
 
