@@ -2,7 +2,7 @@
 
 import click
 
-from threadpost.cli import display
+from threadpost.cli import completion, display
 from threadpost.cli.client import Json
 from threadpost.cli.command import command, here, hub, hub_for_work, operator_home, print_json, show
 from threadpost.domain.refusals import Refused
@@ -34,7 +34,7 @@ def console(only_link: bool, sign_out: bool) -> None:
 
 
 @command("export")
-@click.argument("thread", required=False)
+@click.argument("thread", required=False, shell_complete=completion.threads())
 @click.option(
     "--format",
     "form",

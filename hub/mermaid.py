@@ -9,7 +9,7 @@ from threadpost.domain.text import one_line
 _LABEL_CHARS = 100
 _OUR_NAMES = {OPERATOR: "Operator", HUB: "Threadpost"}
 _HARMLESS = frozenset(" .,!?'/()=+-")
-_ARROWS = {"failed": "-x", "queued": "-->>", "held": "-->>"}
+_ARROWS = {"failed": "-x", "denied": "-x", "queued": "-->>", "held": "-->>"}
 
 
 class Arrow(NamedTuple):
