@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
+from urllib.parse import quote
 
 import psutil
 from load import Connection, opened
@@ -52,17 +53,25 @@ async def signed_in(browser: Browser, hub: Hub) -> Page:
     return page
 
 
+async def seconds_to_open(page: Page, address: str, usable: list[list[str]]) -> float:
+    await page.goto("about:blank")
+    start = time.time()
+    await page.goto(address, wait_until="commit")
+    return await page.evaluate(SHOWN_AT, usable) - start
+
+
 async def speed(browser: Browser) -> AsyncIterator[Line]:
     with unstarted_hub(talker=TALKER) as hub:
         sender, thread = hub.start().external(), fill(hub)
         page = await signed_in(browser, hub)
-        loads, arrivals = [], []
+        project = quote(hub.row(thread)["project"], safe="")
+        loads, overviews, arrivals = [], [], []
         for _ in range(LOADS):
-            await page.goto("about:blank")
-            start = time.time()
-            await page.goto(f"{hub.url}/#/thread/{thread}", wait_until="commit")
             usable = [[".threads", "Long"], [".transcript", "pytest"], [".composer", "sends"]]
-            loads.append(await page.evaluate(SHOWN_AT, usable) - start)
+            loads.append(await seconds_to_open(page, f"{hub.url}/#/thread/{thread}", usable))
+            usable = [[".standings", "list_orders"]]
+            overviews.append(await seconds_to_open(page, f"{hub.url}/#/overview/{project}", usable))
+        await page.goto(f"{hub.url}/#/thread/{thread}")
         for number in range(MESSAGES):
             text = f"{MESSAGE} {number}."
             wanted = [[".transcript > :last-child", text]]
@@ -72,6 +81,7 @@ async def speed(browser: Browser) -> AsyncIterator[Line]:
             arrivals.append(await page.evaluate("shown") - start)
         await page.close()
     yield Line("console: open the long thread", median_ms(loads), "ms", "budget", 1000, "≤", 1)
+    yield Line("console: open the overview", median_ms(overviews), "ms", "budget", 1000, "≤", 1)
     yield Line("console: send to shown", median_ms(arrivals), "ms", "budget", 100, "≤", 1)
     yield Line("console: send to shown, slowest", max(arrivals) * 1000, "ms")
 

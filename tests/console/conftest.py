@@ -36,6 +36,31 @@ class Console:
         self.sidebar.get_by_role("link", name=name).click()
         return self
 
+    def tab(self, name):
+        self.main.get_by_role("link", name=name, exact=True).click()
+        return self
+
+    def dialog(self):
+        return self.page.get_by_role("dialog")
+
+    def speech(self):
+        return self.transcript.get_by_role("article", name="The agent")
+
+    def copy(self, within):
+        within.hover()
+        self.button("Copy", within).click()
+        expect(self.page.get_by_text("Copied")).to_be_visible()
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def point_at(self, control):
+        """Leaves the pointer on it, once it takes clicks."""
+        expect(control).to_be_enabled()
+        control.hover()
+
+    def click_where_it_points(self):
+        self.page.mouse.down()
+        self.page.mouse.up()
+
     def send(self, text):
         self.box.fill(text)
         self.box.press("Enter")
@@ -59,7 +84,7 @@ def browser(chromium):
         if is_breach and "frame-ancestors" not in message.text:  # That one is another page's.
             faults.append(message.text)
 
-    with chromium.new_context() as context:
+    with chromium.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
         context.on("weberror", lambda error: faults.append(error.error.stack))
         context.on("console", note)
         yield context

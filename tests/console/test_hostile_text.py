@@ -18,6 +18,14 @@ MARKDOWN = f"""{MARKUP}
 ```"><img src=/planted>
 {MARKUP}
 ```
+
+```html
+{MARKUP}
+```
+
+```constructor
+{MARKUP}
+```
 """
 
 
@@ -49,8 +57,10 @@ def test_markup_is_shown_as_text_in_every_view_and_fetches_nothing(hub, console)
     check(console.page.get_by_role("listbox"))
     check(console.sidebar)
     check(console.go("Needs you").main.locator(".cards pre"))
-    console.go("Conversation").main.locator(".arrow").last.click()
-    check(console.page.get_by_role("dialog"))
+    check(console.go("Conversation").main.locator(".arrow").last)
+    check(console.tab("Overview").main.locator(".standings"))
+    console.tab("Search").main.get_by_role("searchbox").fill("<script>")
+    check(console.main.locator(".hits"))
     assert console.page.title() == "(1) Threadpost"
     assert requests and not [url for url in requests if "planted" in url]
 

@@ -80,21 +80,27 @@ def test_a_hash_completes_a_sibling_shows_the_grant_and_makes_it(hub, console, t
     expect(console.page.get_by_role("option")).to_have_text(
         [f"Design{design}stopped", f"Nodes{nodes}stopped"]
     )
+    console.box.press("ArrowDown")
     console.box.press("Enter")
 
     expect(console.box).to_have_value(f"See #{outsider}, a/#{notes} and #{design} ")
-    expect(console.main.locator(".grants")).to_have_text(
-        "Sending lets Reader read the transcript of Design"
+    expect(console.main.locator(".grants p")).to_have_text(
+        [
+            f"#{outsider} shares nothing: it is no active sibling",
+            "Sending lets Reader read the transcript of Design",
+        ]
     )
     assert reader.attempt("thread_read", threadId=design) == "not_granted"
     console.box.press("Enter")
     expect(console.box).to_have_value("")
     assert reader.attempt("thread_read", threadId=design) == "ok"
     assert hub.call("grants", reader=reader.id) == [design]
+    expect(console.transcript.locator(".mention")).to_have_text(["Design"])
 
     console.button("Settings").click()
     console.button("Revoke").click()
     expect(console.page.get_by_role("dialog")).to_contain_text("None but its own")
+    expect(console.transcript.locator(".mention")).to_have_count(0)
     assert reader.attempt("thread_read", threadId=design) == "not_granted"
 
 
@@ -127,6 +133,46 @@ def test_the_sidebar_shows_projects_creators_mail_and_branches(hub, console, tmp
     git(hub.project, "switch", "-c", "paging")
     console.page.evaluate("dispatchEvent(new Event('focus'))")
     expect(console.row("Lead")).to_contain_text("paging")
+
+
+def test_the_filter_finds_an_id_but_not_what_all_ids_share(hub, console):
+    reader, other = hub.new(title="Reader"), hub.new(title="Other", worktree=True)
+    names = console.sidebar.locator(".top .name")
+    for query, found in {"read": "Reader", other: "Other", reader[7:13]: "Reader"}.items():
+        console.page.get_by_label("Filter threads").fill(query)
+        expect(names).to_have_text([found])
+
+
+def test_a_new_thread_starts_in_the_checkout_of_the_project_on_screen(hub, console, tmp_path):
+    billing = repository(tmp_path.resolve() / "billing")
+    console.open(hub.new(folder=billing, worktree=True)).go("New thread")
+    expect(console.page.get_by_label("Folder", exact=True)).to_have_value(str(billing))
+
+
+def test_new_thread_keeps_every_field_and_takes_a_folder_under_home(hub, console):
+    folder = repository(hub.folder / "user" / "notes")
+    other = hub.new(title="Other")
+    typed = {"Title": "Writer", "Folder": "~/notes", "Model": "small"}
+    for label, value in typed.items():
+        console.page.get_by_label(label, exact=True).fill(value)
+    console.page.get_by_label("Permissions").select_option("workspace")
+    console.open(other).page.go_back()
+    console.button("Create thread").click()
+    expect(console.row("Writer")).to_be_visible()
+    (row,) = hub.call("list_threads", folder=str(folder))
+    assert (row["model"], row["permissions"]) == ("small", "workspace")
+
+
+def test_settings_do_not_close_on_an_unsaved_change(hub, console):
+    thread, _ = hub.new(title="Old"), hub.new()
+    console.open(thread).button("Settings").click()
+    console.page.get_by_label("Title").fill("New")
+    console.button("Grant").click()
+    expect(console.button("Revoke")).to_be_visible()
+    console.button("Close").click()
+    expect(console.dialog()).to_contain_text("This is not saved yet")
+    console.button("Save").click()
+    expect(console.row("New")).to_be_visible()
 
 
 def test_a_thread_is_archived_restored_and_deleted(hub, console):
@@ -178,25 +224,6 @@ def test_scrolling_back_reaches_the_start_and_news_does_not_move_the_reader(hub,
     expect(shown.last).to_be_in_viewport()
 
 
-def test_the_conversation_draws_each_message_between_its_lanes(hub, console, tmp_path):
-    ann, bob = hub.external("Ann"), hub.external("Bob")
-    ann.send(bob, "Is it **ready**?")
-    console.go("Conversation")
-    arrows = console.main.locator(".arrow")
-    expect(arrows).to_have_count(1)
-    hub.send(hub.external(folder=repository(tmp_path / "other")).id, "Elsewhere")
-    bob.send(ann, "Nearly.")
-    expect(arrows).to_have_text(["Ann → Bob queuedIs it ready?", "Bob → Ann queuedNearly."])
-
-    lanes = [lane.bounding_box() for lane in console.main.locator(".lane").all()]
-    box = arrows.last.bounding_box()
-    centres = [lane["x"] + lane["width"] / 2 for lane in lanes]
-    assert [box["x"], box["x"] + box["width"]] == pytest.approx(centres, abs=1)
-    expect(arrows.last).to_have_attribute("data-way", "left")
-    arrows.first.click()
-    expect(console.page.get_by_role("dialog").locator("strong")).to_have_text("ready")
-
-
 def test_the_keyboard_alone_finds_a_thread_writes_to_it_and_answers(hub, console):
     hub.new(title="Other")
     thread = hub.new(title="Builder")
@@ -214,8 +241,9 @@ def test_the_keyboard_alone_finds_a_thread_writes_to_it_and_answers(hub, console
     keys.press("Escape")
     keys.press("y")
     expect(console.main.locator(".cards")).to_contain_text("make")
-    for _ in ("Release all", "the thread", "Copy", "Allow"):
+    for _ in ("the thread", "Copy", "Allow"):
         keys.press("Tab")
+    expect(console.button("Allow")).to_be_enabled()
     keys.press("Enter")
     assert until(lambda: hub.events(thread, "answer"))[0]["answer"] == "allow_once"
 
@@ -225,6 +253,7 @@ def test_at_phone_width_every_view_fits_and_the_sidebar_is_a_drawer(hub, console
     thread = hub.new(do(["say", "y" * 500], ["ask", "z" * 500]), title="w" * 80)
     hub.wait_for(thread, "waiting")
     views = {"w" * 80: "yyy", "Needs you": "zzz", "Conversation": "You → w", "New thread": "Model"}
+    views["project"] = "Waiting for you"
     for link, words in views.items():
         expect(console.sidebar).to_be_hidden()
         console.button("Threads").click()

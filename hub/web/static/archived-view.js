@@ -2,43 +2,34 @@
 
 import { restore } from "./actions.js";
 import { call } from "./api.js";
-import { button, dialog, empty, form, toast, viewHeader } from "./controls.js";
+import { keepArchived } from "./archived.js";
+import { button, confirm, empty, problem, viewHeader } from "./controls.js";
 import { h } from "./dom.js";
-import { agentFact, branchFact } from "./facts.js";
+import { agentFact, branchFact, usageFacts } from "./facts.js";
 import { counted, projectFolder, projectName, time } from "./format.js";
 import { name, nameLink } from "./names.js";
 import { pagedList } from "./paged-list.js";
-import { newestFirst, subscribe } from "./store.js";
+import { newestFirst, store, subscribe } from "./store.js";
 
 export function archivedView(_, signal) {
-  let rows = new Map();
   const words =
     "A thread that you or its siblings archive keeps its mail, transcript and worktree.";
   const nothing = empty("archive", "No thread is archived", h("p", words));
   const list = pagedList(h("ul.archive"), item, nothing);
+  const failure = problem();
 
-  function take(changed) {
-    for (const row of changed) rows.set(row.threadId, { ...row, id: row.threadId });
-    list.show([...rows.values()].filter((row) => row.status === "archived").sort(newestFirst));
+  function draw() {
+    const rows = [...store.threads.values()].filter((row) => row.status === "archived");
+    list.show(rows.sort(newestFirst).map((row) => ({ ...row, id: row.threadId })));
   }
 
-  async function load() {
-    rows = new Map();
-    const since = rows; // What the feed says meanwhile is the newer.
-    try {
-      const found = await call("list_threads", { archived: true });
-      take(found.filter((row) => !since.has(row.threadId)));
-    } catch (error) {
-      toast(error.message, "error");
-    }
-  }
-
-  subscribe(
-    (update) => (update.whole ? load() : update.threads.length && take(update.threads)),
-    signal,
-  );
-  load();
-  return [viewHeader("Archived", "In every project"), list.element];
+  keepArchived(null, signal, (error) => {
+    if (error) return failure.show(error);
+    failure.clear();
+    draw();
+  });
+  subscribe(({ whole, threads }) => !whole && threads.length && draw(), signal);
+  return [viewHeader("Archived", "In every project"), failure.element, list.element];
 }
 
 function item(row) {
@@ -47,6 +38,7 @@ function item(row) {
     agentFact(row),
     branchFact(row),
     row.queued > 0 && h("span.fact", `${counted(row.queued, "message")} queued`),
+    usageFacts(row),
     time(row.updatedAt),
   ];
   const about = h("div", nameLink(row.threadId), h("div.details", details));
@@ -58,14 +50,8 @@ function confirmPurge(thread) {
   async function purge() {
     await call("purgeable", { thread }); // It says why not, where `purge` would pass over it.
     await call("purge", { threads: [thread] });
-    shown.close();
   }
   const words =
     "Its transcript and the mail to it go for good. Its worktree, and what it sent, stay.";
-  const confirm = form(
-    purge,
-    h("p", words),
-    h("footer", h("button.button.danger", "Delete for good")),
-  );
-  const shown = dialog("Delete", ["Delete ", name(thread), "?"], confirm);
+  confirm(["Delete ", name(thread), "?"], words, { "Delete for good": purge });
 }

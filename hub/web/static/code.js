@@ -1,42 +1,45 @@
 // Text that is shown exactly as it is: code, commands and diffs.
 
 import { button, toast } from "./controls.js";
+import { diffLines, isDiff } from "./diffs.js";
 import { h } from "./dom.js";
-import { visible } from "./format.js";
+import { counted, unseenIn, visible } from "./format.js";
 
-const DIFF_START = /^--- .*\n\+\+\+ /m;
-const DIFF_LINES = [
-  [/^(---|\+\+\+) /, "file"],
-  [/^@@/, "hunk"],
-  [/^\+/, "added"],
-  [/^-/, "removed"],
-];
-const COLOURED_LINES = 5000; // An element for each line of a huge diff would freeze the tab.
+// Beyond these, colours would freeze the tab.
+const COLOURED_DIFF_LINES = 5000;
+const COLOURED_CHARS = 60_000;
+const COLOURED_LINE_CHARS = 1000;
 
 export function codeBlock(text, language = "") {
-  const shown = visible(text).replace(/\n$/, "");
-  const lines = shown.split("\n");
-  const coloured = (language === "diff" || isDiff(shown)) && lines.length <= COLOURED_LINES;
-  const content = coloured
-    ? lines.map((line) => h(`span.line.${kindOf(line)}`, `${line}\n`))
-    : shown;
-  const copy = async () => {
-    await navigator.clipboard.writeText(shown);
-    toast("Copied.");
-  };
-  const copier = button("Copy", copy, { look: "bare", symbol: "copy" });
-  return h("div.code", h("pre", h("code", content)), copier);
+  const source = text.replace(/\n$/, "");
+  const copier = button("Copy", () => copy(block.source), { look: "bare", symbol: "copy" });
+  const block = h("div.code", h("pre", h("code", coloured(visible(source), language))), copier);
+  block.source = source;
+  return block;
 }
 
-export function isDiff(text) {
-  return DIFF_START.test(text);
+async function copy(text) {
+  await navigator.clipboard.writeText(text);
+  const unseen = unseenIn(text);
+  toast(unseen ? `Copied, with ${counted(unseen, "invisible character")}.` : "Copied.");
 }
 
-export function changedLines(diff) {
-  const { added = [], removed = [] } = Object.groupBy(diff.split("\n"), kindOf);
-  return `+${added.length} −${removed.length}`;
+function coloured(text, language) {
+  if (language === "diff" || (!language && isDiff(text))) {
+    const lines = diffLines(text);
+    const draw = ({ line, kind }) => h(`span.line.${kind}`, `${line}\n`);
+    return lines.length <= COLOURED_DIFF_LINES ? lines.map(draw) : text;
+  }
+  const grammar = Prism.languages[language.toLowerCase()];
+  const isSmall = () =>
+    text.length <= COLOURED_CHARS &&
+    text.split("\n").every((line) => line.length <= COLOURED_LINE_CHARS);
+  return grammar?.constructor === Object && isSmall() ? spans(Prism.tokenize(text, grammar)) : text;
 }
 
-function kindOf(line) {
-  return DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? "same";
+/** Prism only finds the tokens, so that no text becomes markup. */
+function spans(token) {
+  if (typeof token === "string") return token;
+  if (Array.isArray(token)) return token.map(spans);
+  return h("span", { "data-token": token.type }, spans(token.content));
 }

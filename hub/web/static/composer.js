@@ -1,8 +1,9 @@
 // Where the operator writes to a thread.
 
-import { call } from "./api.js";
 import { form } from "./controls.js";
-import { h } from "./dom.js";
+import { h, slot } from "./dom.js";
+import { repeatable } from "./drafts.js";
+import { counted } from "./format.js";
 import { icon } from "./icons.js";
 import { messageBox } from "./message-box.js";
 
@@ -15,10 +16,13 @@ export function composer({ threadId, project }, onSent, signal) {
     signal,
   });
 
+  const request = repeatable("send", threadId);
+  box.input.addEventListener("input", request.forget);
+
   async function send() {
     const message = box.input.value;
     if (!message.trim()) return;
-    await call("send", { thread: threadId, message });
+    await request.call({ thread: threadId, message });
     box.sent(message);
     onSent();
   }
@@ -32,7 +36,11 @@ export function composer({ threadId, project }, onSent, signal) {
   );
   const hint = h("small", keys, h("kbd", "#"), " shares another thread’s transcript");
   const submit = h("button.button.primary.send", { "aria-label": "Send" }, icon("send"));
-  const element = form(send, box.element, h("footer", hint, submit));
+  const held = h("div.grants");
+  const showHeld = slot(held, (count) =>
+    h("p", icon("play"), `Sending also releases ${counted(count, "held message")}`),
+  );
+  const element = form(send, box.element, held, h("footer", hint, submit));
   element.classList.add("composer");
-  return { element, input: box.input };
+  return { element, showHeld };
 }

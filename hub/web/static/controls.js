@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { hubWords } from "./format.js";
 import { icon } from "./icons.js";
+import { currentRoute, href } from "./routes.js";
 
 const TOAST_MILLISECONDS = 6000;
 
@@ -39,8 +40,8 @@ export function button(label, act, { look = "plain", symbol, title = label } = {
   return h(`button.button.${look}`, attributes, symbol && icon(symbol), h("span", label));
 }
 
-export function linkButton(label, href, { look = "plain", symbol } = {}) {
-  const attributes = { href, title: label, "aria-label": label };
+export function linkButton(label, address, { look = "plain", symbol } = {}) {
+  const attributes = { href: address, title: label, "aria-label": label };
   return h(`a.button.${look}`, attributes, symbol && icon(symbol), h("span", label));
 }
 
@@ -53,7 +54,8 @@ export function empty(symbol, heading, ...words) {
 }
 
 export function field(label, control, hint) {
-  return h("div.field", h("label", h("span", label), control), hint && h("small", hint));
+  control.id = `field-${control.name}`;
+  return h("div.field", h("label", { for: control.id }, label), control, hint && h("small", hint));
 }
 
 /** `options` are `{value, label, disabled}`. */
@@ -63,20 +65,46 @@ export function select(name, options, chosen) {
   return h("select", { name }, options.map(option));
 }
 
-/** A form whose refusal is shown inside it. `submit` gets its values by name. */
-export function form(submit, ...parts) {
-  const problem = h("p.problem", { role: "alert" });
-  const run = guarded(submit, (error) => problem.replaceChildren(...hubWords(error.message)));
-  const onsubmit = (event) => {
-    event.preventDefault();
-    problem.replaceChildren();
-    run(Object.fromEntries(new FormData(event.target)));
+/** A place for the reason why something failed. */
+export function problem() {
+  const element = h("p.problem", { role: "alert" });
+  return {
+    element,
+    show: (error) => element.replaceChildren(...hubWords(error.message)),
+    clear: () => element.replaceChildren(),
   };
-  return h("form.form", { onsubmit }, parts.slice(0, -1), problem, parts.at(-1));
 }
 
+/** A form whose refusal is shown inside it. `submit` gets its values by name. */
+export function form(submit, ...parts) {
+  const refusal = problem();
+  const run = guarded(submit, refusal.show);
+  const onsubmit = (event) => {
+    event.preventDefault();
+    refusal.clear();
+    run(Object.fromEntries(new FormData(event.target, event.submitter)));
+  };
+  return h("form.form", { onsubmit }, parts.slice(0, -1), refusal.element, parts.at(-1));
+}
+
+/** `acts` has a function under the label of each button. */
+export function confirm(heading, words, acts) {
+  const buttons = Object.keys(acts).map((label) =>
+    h("button.button.danger", { name: "act", value: label }, label),
+  );
+  const cancel = button("Cancel", () => shown.close());
+  const submit = ({ act }) => acts[act]().then(() => shown.close());
+  const shown = dialog(
+    "Confirm",
+    heading,
+    form(submit, h("p", words), h("footer", cancel, buttons)),
+  );
+}
+
+/** To keep it open when the operator would close it, prevent its `cancel` event. */
 export function dialog(label, heading, ...content) {
-  const close = () => shown.close();
+  const close = () =>
+    shown.dispatchEvent(new Event("cancel", { cancelable: true })) && shown.close();
   const attributes = {
     "aria-label": label,
     onclose: () => shown.remove(),
@@ -100,4 +128,13 @@ export function viewHeader(heading, details, ...actions) {
   menu.classList.add("menu");
   const words = h("div.heading", h("h1", heading), h("div.details", details));
   return h("header.view-header", menu, words, h("div.actions", actions));
+}
+
+/** Links between the views of one subject. `views` has each label under the view's name. */
+export function tabs(views, subject, tools) {
+  const tab = ([view, label]) => {
+    const current = view === currentRoute().view && "page";
+    return h("a", { href: href(view, subject), "aria-current": current }, label);
+  };
+  return h("div.tabs", Object.entries(views).map(tab), h("div.tools", tools));
 }

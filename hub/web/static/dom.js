@@ -23,7 +23,8 @@ export function fill(element, ...children) {
 
 /**
  * Keeps `parent`'s children in step with a list of items that each have an `id`. It draws only
- * those that changed, so the others keep their focus, selection and scroll position.
+ * those that changed, so the others keep their focus, selection and scroll position. An element
+ * that has an `update` method is given its changed item, and is not drawn anew.
  */
 export function keyedList(parent, render) {
   let shown = new Map();
@@ -35,10 +36,10 @@ export function keyedList(parent, render) {
     for (const item of items) {
       const old = before.get(item.id);
       const json = old?.item === item ? old.json : JSON.stringify(item);
-      const node = old?.json === json ? old.node : render(item);
-      if (old && node !== old.node) {
-        if (old.node.open) node.open = true;
-        if (focused && old.node.contains(focused)) refocus = counterpart(focused, old.node, node);
+      if (old && old.json !== json) old.node.update?.(item);
+      const node = old?.json === json || old?.node.update ? old.node : render(item);
+      if (focused && old && node !== old.node && old.node.contains(focused)) {
+        refocus = counterpart(focused, old.node, node);
       }
       shown.set(item.id, { item, json, node });
     }
@@ -50,6 +51,42 @@ export function keyedList(parent, render) {
     }
     if (refocus && refocus !== document.activeElement) refocus.focus({ preventScroll: true });
   };
+}
+
+/**
+ * Like `fill`, but keeps the nodes that are there, so that a selection or a click in them lasts.
+ * A node that is kept keeps its listeners too, and takes on the new one's `source`.
+ */
+export function patch(element, ...children) {
+  const wanted = children.flat(Infinity).filter(Boolean);
+  let node = element.firstChild;
+  for (const fresh of wanted) {
+    const next = node?.nextSibling;
+    if (!node) element.append(fresh);
+    else if (node.nodeName !== fresh.nodeName || node.classList?.value !== fresh.classList?.value)
+      node.replaceWith(fresh);
+    else if (node instanceof Text) patchText(node, fresh.data);
+    else patchElement(node, fresh);
+    node = next;
+  }
+  while (element.childNodes.length > wanted.length) element.lastChild.remove();
+}
+
+function patchText(node, text) {
+  if (node.data === text) return;
+  const { data } = node;
+  let same = 0;
+  while (same < text.length && data[same] === text[same]) same += 1;
+  node.replaceData(same, node.length - same, text.slice(same));
+}
+
+function patchElement(node, fresh) {
+  node.source = fresh.source;
+  if (node.isEqualNode(fresh)) return;
+  for (const name of node.getAttributeNames())
+    if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) node.setAttribute(name, value);
+  patch(node, [...fresh.childNodes]);
 }
 
 /** One element that is drawn again only when its data changes. */
@@ -75,5 +112,21 @@ export function oncePerFrame(draw) {
       asked = false;
       draw();
     });
+  };
+}
+
+/** Runs `draw` at once, unless that would keep the tab busy for more than a third of its time. */
+export function paced(draw) {
+  let [restsUntil, timer] = [0, null];
+  function run() {
+    const start = performance.now();
+    timer = null;
+    draw();
+    restsUntil = start + 3 * (performance.now() - start);
+  }
+  return () => {
+    const rest = restsUntil - performance.now();
+    if (rest > 0) timer ??= setTimeout(run, rest);
+    else if (!timer) run();
   };
 }

@@ -37,7 +37,7 @@ export function listen(onUpdate) {
   }
 
   // The tab that led before this one may still be telling what is no longer so.
-  otherTabs.onmessage = (event) => leading !== current && take(event.data);
+  otherTabs.onmessage = (event) => leading !== current && take({ ...event.data, relayed: true });
   lead(true);
   // A new stream starts with the whole present, so this also shows a branch switched elsewhere.
   addEventListener("focus", () => lead(true));

@@ -8,20 +8,27 @@ import { hubWords } from "./format.js";
 import { needs } from "./needs.js";
 import { needsView } from "./needs-view.js";
 import { newThreadView } from "./new-thread-view.js";
+import { overviewView } from "./overview-view.js";
 import { currentRoute, go, href } from "./routes.js";
+import { searchView } from "./search-view.js";
 import { sidebar } from "./sidebar.js";
-import { activeThreads, projects, store, subscribe } from "./store.js";
-import { threadView } from "./thread-view.js";
+import { activeThreads, projectOnScreen, projects, store, subscribe } from "./store.js";
+import { changesView, threadView } from "./thread-view.js";
 
 const VIEWS = new Map([
   ["thread", threadView],
+  ["changes", changesView],
+  ["overview", overviewView],
   ["project", conversationView],
+  ["search", searchView],
   ["needs", needsView],
   ["archived", archivedView],
   ["new", newThreadView],
 ]);
+const WITHOUT_SUBJECT = ["needs", "archived", "new"];
 const OFFLINE =
-  "Reconnecting to the hub. Your drafts are kept. If it was shut down, run `threadpost`.";
+  "Reconnecting to the hub. What you see may be out of date, and your drafts are kept. " +
+  "If it was shut down, run `threadpost`.";
 
 /** Builds the page, once the store has the present. */
 export function frame() {
@@ -38,25 +45,25 @@ export function frame() {
   }
 
   function showView() {
-    const { view, subject } = currentRoute();
-    if (!VIEWS.has(view) || (!subject && ["thread", "project"].includes(view))) {
+    const { view, subject, options } = currentRoute();
+    if (!VIEWS.has(view) || (!subject && !WITHOUT_SUBJECT.includes(view))) {
       return location.replace(firstView());
     }
     leaving?.abort();
     leaving = new AbortController();
     document.querySelector("dialog")?.close();
-    fill(main, VIEWS.get(view)(subject, leaving.signal));
+    fill(main, VIEWS.get(view)(subject, leaving.signal, options));
     showSidebar(false);
     // On a touch screen, focus in the composer would cover half of the view with a keyboard.
-    const composer =
-      matchMedia("(hover: hover)").matches && main.querySelector("form:not([hidden]) textarea");
-    (composer || main).focus();
+    const box = matchMedia("(hover: hover)").matches && main.querySelector("[data-focus]");
+    (box?.checkVisibility?.() ? box : main).focus();
   }
 
   function showState() {
     const count = needs().length;
     document.title = count ? `(${count}) Threadpost` : "Threadpost";
     element.classList.toggle("needed", count > 0);
+    element.classList.toggle("offline", store.link === "offline");
     banner.hidden = store.link !== "offline";
   }
 
@@ -68,7 +75,8 @@ export function frame() {
 
   const shortcuts = new Map([
     ["/", findThread],
-    ["n", () => go("new")],
+    ["n", () => go("new", projectOnScreen())],
+    ["s", () => go("search", projectOnScreen() ?? projects().keys().next().value)],
     ["y", () => go("needs")],
   ]);
   addEventListener("keydown", (event) => {

@@ -13,7 +13,7 @@ const parser = markdownit({ linkify: true, breaks: true }).disable("reference");
 parser.validateLink = (address) => WEB_ADDRESS.test(address);
 
 export function markdown(text) {
-  const tokens = parser.parse(visible(text), {});
+  const tokens = parser.parse(text, {});
   // Near its limit of nesting, the parser starts to drop text.
   const tooDeep = tokens.some(({ level }) => level > parser.options.maxNesting / 2);
   return tooDeep ? codeBlock(text) : build(tokens, h("div.markdown"));
@@ -58,18 +58,18 @@ function leaf(token) {
   switch (token.type) {
     case "fence":
     case "code_block":
-      return codeBlock(token.content, token.info.trim());
+      return codeBlock(token.content, token.info.trim().split(/\s/)[0]);
     case "code_inline":
-      return h("code", token.content);
+      return h("code", visible(token.content));
     case "softbreak":
     case "hardbreak":
       return h("br");
     case "hr":
       return h("hr");
     case "image": // To load it would tell its host whatever the agent put into the address.
-      return link(token.attrGet("src"), `[image: ${token.content || "no description"}]`);
+      return link(token.attrGet("src"), `[image: ${visible(token.content) || "no description"}]`);
     default:
-      return visible(token.content); // An entity may have spelled an unseen character.
+      return visible(token.content);
   }
 }
 

@@ -1,26 +1,28 @@
 // A box for the operator's message: it keeps its draft, completes `#`, and shows what that grants.
 
 import { status } from "./controls.js";
-import { fill, h } from "./dom.js";
+import { fill, h, keyedList } from "./dom.js";
+import { draft } from "./drafts.js";
 import { icon } from "./icons.js";
+import { mentionedIn } from "./mentions.js";
 import { name } from "./names.js";
-import { recall, remember } from "./saved.js";
 import { activeThreads, newestFirst, subscribe } from "./store.js";
 
-// As `mentions` in domain/ids.py reads it. The hub makes the grants: this only foretells them.
-const MENTION = /(?<![\w/&])#(thread_[a-z0-9]+)(?![a-z0-9])/gi;
 const BEING_TYPED = /(?<![\w/&#])#([^\s#]*)$/;
 const MOST_OPTIONS = 8;
 
 /**
  * `reader` is the recipient's id, or null for a thread to come, and `project()` gives its project.
+ * While that is not known, a reference to any thread is shown as a grant.
  * `isSubmit(event)` says whether a press of Enter submits the box's form.
  */
 export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
-  const draftName = `draft ${reader ?? "new"}`;
+  const saved = draft(reader ?? "new");
   const list = h("ul.completions", { id: "completions", role: "listbox", hidden: true });
   const grants = h("div.grants", { "aria-live": "polite" });
+  const showReferences = keyedList(grants, reference);
   const input = h("textarea", {
+    "data-focus": true,
     name: "message",
     rows: 1,
     placeholder,
@@ -33,11 +35,10 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
     onclick: () => offer([]),
   });
   let options = [];
-  let chosen = 0;
-  let granted = "";
+  let chosen = -1;
 
   function siblings() {
-    return project() ? activeThreads(project()).filter((row) => row.threadId !== reader) : [];
+    return activeThreads(project()).filter((row) => row.threadId !== reader);
   }
 
   function typed() {
@@ -45,7 +46,7 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
   }
 
   function changed() {
-    remember(draftName, input.value);
+    saved.write(input.value);
     const query = typed()?.toLowerCase();
     offer(query === undefined ? [] : candidates(siblings(), query));
     fit();
@@ -57,11 +58,16 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
     input.style.height = `${input.scrollHeight}px`;
   }
 
-  function offer(rows, index = 0) {
+  /** None is chosen at first: Enter after "option #2" must not turn that into a grant. */
+  function offer(rows, index = -1) {
     [options, chosen] = [rows.slice(0, MOST_OPTIONS), index];
     list.hidden = !options.length;
-    fill(list, options.map(option));
-    if (options.length) input.setAttribute("aria-activedescendant", `completion-${chosen}`);
+    fill(
+      list,
+      options.map(option),
+      h("li.hint", { role: "none" }, "Tab takes the first. ↓ and Enter pick another."),
+    );
+    if (options[chosen]) input.setAttribute("aria-activedescendant", `completion-${chosen}`);
     else input.removeAttribute("aria-activedescendant");
   }
 
@@ -83,24 +89,23 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
   }
 
   function showGrants() {
-    const named = new Set(Array.from(input.value.matchAll(MENTION), ([, id]) => id.toLowerCase()));
-    const ids = named.size
-      ? siblings()
-          .map((row) => row.threadId)
-          .filter((id) => named.has(id))
-      : [];
-    if (granted === ids.join()) return;
-    granted = ids.join();
-    const who = () => (reader ? name(reader) : "the new thread");
-    const words = (id) => h("span", "Sending lets ", who(), " read the transcript of ", name(id));
-    fill(
-      grants,
-      ids.map((id) => h("p", icon("eye"), words(id))),
+    const named = mentionedIn(input.value);
+    const readable = new Set(named.length ? siblings().map((row) => row.threadId) : []);
+    showReferences(named.map((id) => ({ id, grants: readable.has(id) })));
+  }
+
+  function reference({ id, grants }) {
+    if (!grants) return h("p.void", h("span", `#${id} shares nothing: it is no active sibling`));
+    const who = reader ? name(reader) : "the new thread";
+    return h(
+      "p",
+      icon("eye"),
+      h("span", "Sending lets ", who, " read the transcript of ", name(id)),
     );
   }
 
   function onkeydown(event) {
-    if (event.isComposing || !(options.length ? keyInList(event) : keyInBox(event))) return;
+    if (event.isComposing || !((options.length && keyInList(event)) || keyInBox(event))) return;
     event.preventDefault();
     event.stopPropagation();
   }
@@ -111,10 +116,11 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
     return submits;
   }
 
-  function keyInList({ key }) {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-    if (step) offer(options, (chosen + step + options.length) % options.length);
-    else if (key === "Enter" || key === "Tab") complete(options[chosen]);
+  function keyInList({ key, shiftKey }) {
+    if (key === "ArrowDown") offer(options, (chosen + 1) % options.length);
+    else if (key === "ArrowUp") offer(options, (chosen > 0 ? chosen : options.length) - 1);
+    else if (key === "Tab" && !shiftKey) complete(options[chosen] ?? options[0]);
+    else if (key === "Enter" && options[chosen]) complete(options[chosen]);
     else {
       offer([]); // If the key types anything, the list comes back for the new text.
       return key === "Escape";
@@ -128,7 +134,7 @@ export function messageBox({ reader, project, placeholder, isSubmit, signal }) {
     changed();
   }
 
-  input.value = recall(draftName) ?? "";
+  input.value = saved.read() ?? "";
   requestAnimationFrame(fit);
   subscribe(showGrants, signal);
   showGrants();

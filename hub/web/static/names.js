@@ -3,16 +3,44 @@
 import { call } from "./api.js";
 import { h } from "./dom.js";
 import { href } from "./routes.js";
-import { subscribe } from "./store.js";
+import { recall, remember } from "./saved.js";
+import { byTitle, subscribe } from "./store.js";
+import { threadTree } from "./thread-tree.js";
 
 const OUR_NAMES = { operator: "You", hub: "Threadpost" };
-const HUES = [255, 165, 330, 55, 210, 295, 125, 15];
+// Threads take their hues in turn, each as far as can be from those before it.
+const FIRST_HUE = 255;
+const GOLDEN_ANGLE = 137.5;
+const SHADES = [0, -0.07, 0.07];
 
 const titles = new Map();
-const hues = new Map();
+const places = new Map();
 const unknown = new Set();
 
-subscribe((update) => learn(update.threads.map((row) => [row.threadId, row.title])));
+subscribe(({ threads }) => {
+  learn(threads.map((row) => [row.threadId, row.title]));
+  const unplaced = threads.filter((row) => !places.has(row.threadId));
+  unplaced.sort(byTitle);
+  for (const { project, rows } of threadTree(unplaced, () => 0)) {
+    enrol(
+      project,
+      rows.map(({ row }) => row.threadId),
+    );
+  }
+});
+
+/** Gives each thread a place in its project, which this browser keeps. It sets colour and lane. */
+export function enrol(project, parties) {
+  const news = parties.filter((id) => isThread(id) && !places.has(id));
+  if (!news.length) return;
+  const order = [...new Set([...(recall(`order ${project}`) ?? []), ...news])];
+  remember(`order ${project}`, order);
+  for (const [place, id] of order.entries()) places.set(id, place);
+}
+
+export function seniority(threadId) {
+  return places.get(threadId) ?? 0;
+}
 
 export function isThread(party) {
   return !Object.hasOwn(OUR_NAMES, party);
@@ -39,9 +67,21 @@ export function mark(party) {
 
 export function tint(party) {
   if (!isThread(party)) return { "data-party": party };
-  // In turn, since by chance two of any five threads would most likely share a colour.
-  if (!hues.has(party)) hues.set(party, HUES[hues.size % HUES.length]);
-  return { "--hue": hues.get(party), "data-party": "thread" };
+  const place = seniority(party);
+  const hue = (FIRST_HUE + place * GOLDEN_ANGLE) % 360;
+  return { "--hue": hue, "--shade": SHADES[place % SHADES.length], "data-party": "thread" };
+}
+
+export function party(id) {
+  return h("span.party", mark(id), name(id));
+}
+
+export function unreadMark() {
+  return h("span.unread", {
+    role: "img",
+    "aria-label": "Unread",
+    title: "It has said something new",
+  });
 }
 
 /** Archived and proposed threads are not in the store. */

@@ -12,12 +12,19 @@ export function needsView(_, signal) {
   const nothing = empty(
     "check",
     "Nothing needs you",
-    h("p", "Permission requests, proposed threads, and held or failed mail come here."),
+    h("p", "Requests, questions, proposed threads and all that is stuck come here."),
     h("p", "The tab’s title counts them, so you can work elsewhere."),
   );
   const list = pagedList(h("div.cards"), card, nothing);
-  const draw = () => list.show(needs());
+  const release = releaseAll();
+
+  function draw() {
+    const items = needs();
+    list.show(items);
+    release.hidden = !items.some(({ kind }) => kind === "held" || kind === "failed");
+  }
+
   subscribe(oncePerFrame(draw), signal);
   draw();
-  return [viewHeader("Needs you", "In every project", releaseAll()), list.element];
+  return [viewHeader("Needs you", "In every project", release), list.element];
 }

@@ -1,39 +1,34 @@
 // What waits for the operator.
 
-import { recall, remember } from "./saved.js";
-import { activeThreads, apply, store, subscribe } from "./store.js";
+import { activeThreads, store } from "./store.js";
 
-// The hub keeps failed mail until it is released, even mail that the operator has denied. So this
-// browser notes for each thread how many failures they have seen enough of.
-const dismissed = () => recall("dismissed") ?? {};
+// What an agent is kept waiting for comes first, and the threads that are only paused come last.
+const ORDER = { blocked: 1, failed: 1, stalled: 1, held: 2 };
 
-subscribe(({ threads }) => {
-  const counts = dismissed();
-  const released = threads.filter((row) => (row.failed ?? 0) < counts[row.threadId]);
-  for (const row of released) delete counts[row.threadId];
-  if (released.length) remember("dismissed", counts);
-});
-
-export function dismissFailed({ threadId, count }) {
-  remember("dismissed", { ...dismissed(), [threadId]: count });
-  apply({ pending: store.pending });
+/** The hub's items, and the terminals that wait for an answer there. */
+export function needs() {
+  const asking = new Set(store.pending.map((item) => item.threadId));
+  const terminals = activeThreads()
+    .filter((row) => row.terminal && row.status === "waiting" && !asking.has(row.threadId))
+    .map(({ threadId, title, project }) => {
+      return { id: `terminal ${threadId}`, kind: "terminal", threadId, title, project };
+    });
+  const items = [...store.pending.map(withRowFacts), ...terminals];
+  return items.sort((a, b) => (ORDER[a.kind] ?? 0) - (ORDER[b.kind] ?? 0));
 }
 
-/** The hub's questions, then what only a thread's row tells. */
-export function needs() {
-  const items = store.pending.map((item) =>
-    item.kind === "held" ? { ...item, count: store.threads.get(item.threadId)?.queued } : item,
-  );
-  // What an agent is kept waiting for comes before the threads that are only paused.
-  items.sort((a, b) => (a.kind === "held") - (b.kind === "held"));
-  const asking = new Set(items.map((item) => item.threadId));
-  const counts = dismissed();
-  for (const { threadId, project, status, reason, failed, terminal } of activeThreads()) {
-    const add = (kind, more) =>
-      items.push({ id: `${kind} ${threadId}`, kind, threadId, project, ...more });
-    if (terminal && status === "waiting" && !asking.has(threadId)) add("terminal");
-    if (status === "blocked") add("blocked", { summary: reason });
-    if (failed > (counts[threadId] ?? 0)) add("failed", { count: failed });
-  }
-  return items;
+/** The thread in whose view an item is shown. A proposed thread has no view yet. */
+export function concerned(item) {
+  return item.proposal?.proposedBy ?? item.threadId;
+}
+
+function withRowFacts(item) {
+  const row = store.threads.get(item.threadId);
+  const facts = {
+    permission: { permissions: row?.permissions },
+    held: { count: row?.queued },
+    blocked: { retryAt: row?.retryAt },
+    failed: { count: row?.failed },
+  };
+  return { ...item, ...facts[item.kind] };
 }

@@ -4,7 +4,8 @@ import { call } from "./api.js";
 import { codeBlock } from "./code.js";
 import { field, form, select, viewHeader } from "./controls.js";
 import { fill, h } from "./dom.js";
-import { hubWords } from "./format.js";
+import { draft, repeatable } from "./drafts.js";
+import { hubWords, projectFolder } from "./format.js";
 import { messageBox } from "./message-box.js";
 import { go } from "./routes.js";
 import { activeThreads, apply, projects, store, subscribe } from "./store.js";
@@ -68,33 +69,59 @@ function agentHelp({ providers }) {
 
 function fields(project, choices, signal) {
   const folders = projects();
+  const saved = draft(`new in ${project}`);
+  const request = repeatable("new", "new");
+  const usual = {
+    folder:
+      folders.get(project) ?? (project ? projectFolder(project) : folders.values().next().value),
+    provider: choices.provider,
+    permissions: choices.permissions,
+  };
+  const values = { ...usual, ...saved.read() };
+  let located = null; // The project of the folder, once the hub has said.
   const folder = h("input", {
     name: "folder",
-    value: folders.get(project) ?? folders.values().next().value,
+    value: values.folder,
     list: "folders",
     required: true,
-    placeholder: "/path/to/project",
+    placeholder: "~/path/to/project",
     spellcheck: "false",
-    oninput: () => box.showGrants(),
+    oninput: () => know(null),
+    onchange: () => locate().catch(() => {}), // Creating the thread says what is wrong with it.
   });
   const box = messageBox({
     reader: null,
-    project: () => [...folders].find(([, path]) => path === folder.value)?.[0],
+    project: () => located,
     placeholder: "Add paging to the orders API. Have a new thread review it.",
     isSubmit: (event) => event.ctrlKey || event.metaKey,
     signal,
   });
 
-  async function create({ title, model, worktree, ...rest }) {
+  function know(found) {
+    located = found;
+    box.showGrants();
+  }
+
+  async function locate() {
+    const typed = folder.value;
+    const place = await call("locate", { folder: typed });
+    if (typed === folder.value) know(place.project);
+    return place.folder;
+  }
+
+  async function create({ title, model, worktree, provider, permissions }) {
     const text = box.input.value;
-    const row = await call("new", {
-      ...rest,
+    const row = await request.call({
+      folder: await locate(),
+      provider,
+      permissions,
       message: text.trim() ? text : null,
       title: title || null,
       model: model || null,
       worktree: Boolean(worktree),
     });
     box.sent(text);
+    saved.write(null);
     if (!store.threads.has(row.threadId)) apply({ threads: [row] });
     go("thread", row.threadId);
   }
@@ -104,19 +131,25 @@ function fields(project, choices, signal) {
     { id: "folders" },
     [...folders.values()].map((value) => h("option", { value })),
   );
-  const workspace = field("Workspace", select("worktree", WORKSPACES));
-  return form(
+  const workspace = field("Workspace", select("worktree", WORKSPACES, values.worktree));
+  const element = form(
     create,
     h("div.field", h("span", "First message"), box.element),
-    h("div.pair", titleField("", "From the first message"), field("Folder", folder)),
-    h("div.pair", agentField(choices), modelField("")),
-    h("div.pair", permissionsField(choices.permissions), workspace),
+    h("div.pair", titleField(values.title, "From the first message"), field("Folder", folder)),
+    h("div.pair", agentField(choices.providers, values.provider), modelField(values.model)),
+    h("div.pair", permissionsField(values.permissions), workspace),
     known,
     h("footer", h("button.button.primary", "Create thread")),
   );
+  element.addEventListener("input", ({ target }) => {
+    request.forget();
+    if (target !== box.input) saved.write({ ...saved.read(), [target.name]: target.value });
+  });
+  if (values.folder) locate().catch(() => {});
+  return element;
 }
 
-function agentField({ providers, provider }) {
+function agentField(providers, provider) {
   const options = providers.map(({ name, problem }) => ({
     value: name,
     label: problem ? `${name} (not installed)` : name,

@@ -2,6 +2,7 @@
 
 import { button } from "./controls.js";
 import { h, keyedList } from "./dom.js";
+import { store } from "./store.js";
 
 const PAGE_ITEMS = 50;
 
@@ -17,7 +18,7 @@ export function pagedList(list, render, nothing) {
     items = all;
     showPage(items.slice(0, limit));
     more.hidden = items.length <= limit;
-    nothing.hidden = items.length > 0;
+    nothing.hidden = items.length > 0 || store.link !== "live";
   }
 
   more.hidden = nothing.hidden = true;

@@ -1,20 +1,20 @@
-// What this browser remembers. Unlike a cookie, local storage belongs to one port.
+// What this browser remembers. Unlike a cookie, its storage belongs to one port.
 
-export function recall(name) {
+/** `where` is "localStorage", which all tabs share, or "sessionStorage", which is this tab's. */
+export function recall(name, where = "localStorage") {
   try {
-    return JSON.parse(localStorage.getItem(name));
+    return JSON.parse(window[where].getItem(name));
   } catch {
     return null;
   }
 }
 
-/** An empty value forgets it. Returns whether that worked: storage may be full, or turned off. */
-export function remember(name, value) {
+/** An empty value forgets it. */
+export function remember(name, value, where = "localStorage") {
   try {
-    if (value) localStorage.setItem(name, JSON.stringify(value));
-    else localStorage.removeItem(name);
-    return true;
+    if (value) window[where].setItem(name, JSON.stringify(value));
+    else window[where].removeItem(name);
   } catch {
-    return false;
+    // Storage is full. The page works without, and only forgets.
   }
 }

@@ -3,17 +3,20 @@
 import { stopAll } from "./actions.js";
 import { button, linkButton, status } from "./controls.js";
 import { h, keyedList, oncePerFrame } from "./dom.js";
-import { agentFact, branchFact } from "./facts.js";
-import { hubWords, projectFolder, projectName } from "./format.js";
+import { agentFact, branchFact, why } from "./facts.js";
+import { projectFolder, projectName } from "./format.js";
 import { icon } from "./icons.js";
-import { mark, name } from "./names.js";
+import { isUnread } from "./last-words.js";
+import { mark, name, unreadMark } from "./names.js";
 import { needs } from "./needs.js";
+import { notifications } from "./notifications.js";
 import { currentRoute, href } from "./routes.js";
-import { activeThreads, subscribe } from "./store.js";
+import { activeThreads, projectOnScreen, subscribe } from "./store.js";
 import { switchTheme } from "./theme.js";
 import { threadTree } from "./thread-tree.js";
 
 const PAGE_ROWS = 100; // For each project. The filter reaches all.
+const LEAST_ID_CHARS = 4;
 
 export function sidebar() {
   const [top, list, low] = [h("div.places"), h("div.threads"), h("div.places")];
@@ -26,6 +29,8 @@ export function sidebar() {
     "aria-label": "Filter threads",
     oninput: draw,
   });
+
+  const create = linkButton("New thread", href("new"), { symbol: "plus" });
 
   function drawItem(item) {
     if (item.kind !== "more") return ITEMS[item.kind](item);
@@ -45,7 +50,7 @@ export function sidebar() {
   function draw() {
     const { view, subject } = currentRoute();
     const link = (kind, to, about, rest) => {
-      const current = to === view && (about ?? "") === subject;
+      const current = about ? about === subject && view !== "new" : to === view;
       return { id: href(to, about), kind, current, ...rest };
     };
     const query = filter.value.trim().toLowerCase();
@@ -56,15 +61,16 @@ export function sidebar() {
       const shown = rows.filter(({ row }, at) => at < limit || row.threadId === subject);
       const count = rows.length - shown.length;
       return [
-        link("project", "project", project, { project }),
+        link("project", "overview", project, { project }),
         ...shown.map(({ row: { updatedAt, ...row }, depth }) =>
-          link("thread", "thread", row.threadId, { row, depth }),
+          link("thread", "thread", row.threadId, { row, depth, unread: isUnread(row.threadId) }),
         ),
         ...(count ? [{ id: `more ${project}`, kind: "more", project, count }] : []),
       ];
     });
     const words = query ? "No thread matches." : "No threads yet.";
     showList(items.length ? items : [{ id: "none", kind: "none", words }]);
+    create.href = href("new", projectOnScreen());
     showTop([
       link("place", "needs", null, { label: "Needs you", symbol: "inbox", count: needs().length }),
     ]);
@@ -72,7 +78,7 @@ export function sidebar() {
   }
 
   function onkeydown(event) {
-    const links = [...list.querySelectorAll("a, button")];
+    const links = [...list.querySelectorAll("a:not(.shortcut), button")];
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.key === "Enter" && event.target === filter) list.querySelector(".thread")?.click();
     else if (step)
@@ -82,9 +88,13 @@ export function sidebar() {
   }
 
   const redraw = oncePerFrame(draw);
-  subscribe((update) => (update.whole || update.pending || update.threads.length) && redraw());
+  subscribe(({ pending, threads, words }) => (pending || threads.length || words) && redraw());
   list.addEventListener("pointerleave", redraw);
-  addEventListener("hashchange", draw);
+  addEventListener("hashchange", () => {
+    draw();
+    if (!list.matches(":hover"))
+      list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  });
   draw();
   const brand = h("div.brand", h("img", { src: "icon.svg", alt: "" }), "Threadpost");
   const theme = button("Switch between light and dark", switchTheme, {
@@ -94,19 +104,24 @@ export function sidebar() {
   const element = h(
     "nav.sidebar",
     { "aria-label": "Threads", onkeydown },
-    h("header", brand, linkButton("New thread", href("new"), { symbol: "plus" })),
+    h("header", brand, create),
     top,
     filter,
     list,
-    h("footer", low, stopAll("quiet"), theme),
+    h("footer", low, stopAll("quiet"), notifications(), theme),
   );
   return { element, filter };
 }
 
-function matches(row, query) {
-  const { title, threadId, status, provider, branch, project } = row;
-  const facts = () => [title, threadId, status, provider, branch, projectName(project)];
-  return !query || facts().some((fact) => fact?.toLowerCase().includes(query));
+/** Every id starts alike, as does every branch that the hub made, so that part matches nothing. */
+function matches({ title, threadId, status, provider, branch, project }, query) {
+  if (!query) return true;
+  const ownBranch = branch?.endsWith(threadId) ? null : branch;
+  const facts = [title, status, provider, ownBranch, projectName(project)];
+  const idStart = query.replace(/^(#|threadpost\/)?thread_/, "");
+  const mayBeId = idStart !== query || query.length >= LEAST_ID_CHARS;
+  if (mayBeId && threadId.startsWith(`thread_${idStart}`)) return true;
+  return facts.some((fact) => fact?.toLowerCase().includes(query));
 }
 
 const linkTo = ({ id, current }) => ({ href: id, "aria-current": current && "page" });
@@ -123,15 +138,16 @@ const ITEMS = {
       item.count > 0 && h("span.count", `${item.count}`),
     ),
 
-  project: (item) =>
+  project: ({ project, ...item }) =>
     h(
-      "a.project",
-      { ...linkTo(item), title: projectFolder(item.project) },
-      h("bdi", projectName(item.project)),
-      h("span", icon("conversation"), "Conversation"),
+      "div.project",
+      { "aria-current": item.current && "page" },
+      h("a", { href: item.id, title: projectFolder(project) }, h("bdi", projectName(project))),
+      h("a.shortcut", { href: href("project", project) }, icon("conversation"), "Conversation"),
     ),
 
-  thread({ row, depth, ...item }) {
+  thread({ row, depth, unread, ...item }) {
+    const reason = why(row);
     const mail = [
       row.queued > 0 && h("span.fact.queued", `${row.queued} queued`),
       row.failed > 0 && h("span.fact.warning", `${row.failed} failed`),
@@ -146,10 +162,11 @@ const ITEMS = {
         "div.top",
         mark(row.threadId),
         h("bdi.name", { title: row.title }, row.title),
+        unread && unreadMark(),
         status(row.status),
       ),
       h("div.details", agentFact(row), branchFact(row), creator, mail),
-      row.reason && h("p.reason", { title: row.reason }, hubWords(row.reason)),
+      reason && h("p.reason", { title: row.reason }, reason),
     );
   },
 };

@@ -1,8 +1,13 @@
 // The present, as the hub last told it.
 
+import { projectFolder } from "./format.js";
+import { currentRoute } from "./routes.js";
 import { recall } from "./saved.js";
 
+const TITLES = new Intl.Collator(undefined, { numeric: true });
+
 const listeners = new Set();
+let lastProject = null;
 
 export const store = {
   link: "connecting", // Or "live", "offline", "signed-out".
@@ -17,6 +22,7 @@ export function subscribe(listener, signal) {
   signal?.addEventListener("abort", () => listeners.delete(listener));
 }
 
+/** The page's own updates go the same way as the hub's: `words`, `grantsOf` and `link`. */
 export function apply(given) {
   const update = { threads: [], entries: [], ...given };
   if (update.whole) {
@@ -40,17 +46,32 @@ export function activeThreads(project) {
   return rows.filter((row) => row.status !== "archived" && (!project || row.project === project));
 }
 
+export function byTitle(a, b) {
+  return TITLES.compare(a.title, b.title);
+}
+
 export function newestFirst(a, b) {
   return (a.updatedAt < b.updatedAt) - (a.updatedAt > b.updatedAt);
 }
 
-/** Each project's id with a folder to start threads in. First is where `threadpost` was run. */
+/**
+ * Each project's id with a folder to start threads in, which is never another thread's own
+ * worktree. First is where `threadpost` was run.
+ */
 export function projects() {
-  const place = recall("place");
-  const folders = new Map(place ? [[place.project, place.workspace]] : []);
-  const rows = activeThreads().sort(newestFirst);
-  for (const row of [...rows.filter((it) => it.workspaceKind !== "worktree"), ...rows]) {
-    if (!folders.has(row.project)) folders.set(row.project, row.workspace);
+  const folders = new Map();
+  const places = [recall("place") ?? [], activeThreads().sort(newestFirst)].flat();
+  const isShared = ({ workspace }) => !/\/thread_[a-z0-9]+$/.test(workspace);
+  for (const [project, found] of Map.groupBy(places, (place) => place.project)) {
+    folders.set(project, found.find(isShared)?.workspace ?? projectFolder(project));
   }
   return folders;
+}
+
+/** The project of the view on screen, or else of the last view that had one. */
+export function projectOnScreen() {
+  const { view, subject } = currentRoute();
+  const isThreads = view === "thread" || view === "changes";
+  lastProject = (isThreads ? store.threads.get(subject)?.project : subject) || lastProject;
+  return lastProject;
 }

@@ -4,9 +4,24 @@ import { field, select } from "./controls.js";
 import { h } from "./dom.js";
 
 const PERMISSIONS = [
-  { value: "ask", label: "Ask me" },
-  { value: "allow", label: "Allow everything" },
+  { value: "ask", label: "Ask me", hint: "It asks before it changes anything." },
+  {
+    value: "workspace",
+    label: "Allow in its workspace",
+    hint: "It edits files and runs sandboxed commands in its own workspace, and asks for the rest.",
+  },
+  {
+    value: "allow",
+    label: "Allow everything",
+    hint: "It never asks, also when a sibling tells it what to do.",
+  },
 ];
+
+const level = (permissions) => PERMISSIONS.find(({ value }) => value === permissions);
+
+export function permissionsLabel(permissions) {
+  return level(permissions).label;
+}
 
 export function titleField(value, placeholder) {
   return field("Title", h("input", { name: "title", value, placeholder, autocomplete: "off" }));
@@ -17,6 +32,8 @@ export function modelField(value) {
 }
 
 export function permissionsField(value) {
-  const hint = "Allowing everything also lets its siblings direct it.";
-  return field("Permissions", select("permissions", PERMISSIONS, value), hint);
+  const choice = select("permissions", PERMISSIONS, value);
+  const hint = h("span", level(value).hint);
+  choice.addEventListener("input", () => hint.replaceChildren(level(choice.value).hint));
+  return field("Permissions", choice, hint);
 }

@@ -3,18 +3,40 @@
 import { call } from "./api.js";
 import { codeBlock } from "./code.js";
 import { button, dialog, form, select } from "./controls.js";
-import { fill, h } from "./dom.js";
+import { fill, h, slot } from "./dom.js";
 import { name } from "./names.js";
-import { activeThreads, newestFirst, store } from "./store.js";
+import { activeThreads, apply, newestFirst, store, subscribe } from "./store.js";
 import { modelField, permissionsField, titleField } from "./thread-fields.js";
 
 export async function openSettings(thread) {
   const row = store.threads.get(thread);
+  const warning = h("div");
+  const closing = new AbortController();
+  const showWarning = slot(warning, (requests) =>
+    h(
+      "div.callout",
+      { role: "alert" },
+      h("p", "Saving also allows what it is asking for now:"),
+      requests.map(({ summary, detail }) => codeBlock(detail || summary)),
+    ),
+  );
+  const unsaved = h("small.unsaved", { role: "alert", hidden: true }, "This is not saved yet.");
+  const discard = button("Discard", () => shown.close());
+  discard.hidden = true;
 
-  async function save(values) {
-    // Only what changed: a title would keep the first message from naming the thread.
-    const changes = Object.entries(values).filter(([key, value]) => value !== (row[key] ?? ""));
-    if (changes.length) await call("set", { thread, ...Object.fromEntries(changes) });
+  /** Only what changed: a title would keep the first message from naming the thread. */
+  function changes() {
+    return [...new FormData(settings)].filter(([key, value]) => value !== (row[key] ?? ""));
+  }
+
+  function warn() {
+    const allowsAll = Object.fromEntries(changes()).permissions === "allow";
+    const asked = store.pending.filter((it) => it.threadId === thread && it.kind === "permission");
+    showWarning(allowsAll && asked.length > 0 && asked);
+  }
+
+  async function save() {
+    if (changes().length) await call("set", { thread, ...Object.fromEntries(changes()) });
     shown.close();
   }
 
@@ -22,7 +44,8 @@ export async function openSettings(thread) {
     save,
     titleField(row.title),
     h("div.pair", modelField(row.model), permissionsField(row.permissions)),
-    h("footer", h("button.button.primary", "Save")),
+    warning,
+    h("footer", unsaved, discard, h("button.button.primary", "Save")),
   );
   const shown = dialog(
     "Settings",
@@ -33,6 +56,14 @@ export async function openSettings(thread) {
     row.terminal && handOver(thread, () => shown.close()),
     h("section", h("h3", "Workspace"), codeBlock(row.workspace)),
   );
+  settings.addEventListener("input", warn);
+  subscribe(warn, closing.signal);
+  shown.addEventListener("close", () => closing.abort());
+  shown.addEventListener("cancel", (event) => {
+    if (!changes().length) return;
+    event.preventDefault();
+    unsaved.hidden = discard.hidden = false;
+  });
 }
 
 async function grants({ threadId: reader, project }) {
@@ -40,6 +71,7 @@ async function grants({ threadId: reader, project }) {
 
   async function change(thread, revoke) {
     await call("grant", { reader, thread, revoke });
+    apply({ grantsOf: reader });
     await draw();
   }
 

@@ -1,5 +1,7 @@
 // The order of the sidebar: projects, and in each its threads under those that created them.
 
+import { byTitle } from "./store.js";
+
 const DEEPEST = 3;
 
 /** Gives `{project, rows: [{row, depth}]}` for each project, the latest activity first. */
@@ -9,7 +11,7 @@ export function threadTree(rows, activityOf) {
 
   function family(row, depth) {
     // By title, so that a team at work does not shuffle.
-    const children = (under.get(row.threadId) ?? []).sort((a, b) => a.title.localeCompare(b.title));
+    const children = (under.get(row.threadId) ?? []).sort(byTitle);
     const below = children.flatMap((child) => family(child, Math.min(depth + 1, DEEPEST)));
     return [{ row, depth }, ...below];
   }

@@ -1,90 +1,83 @@
-// One thread: its transcript, what it waits for, and the composer.
+// One thread: its transcript, what it waits for and the composer, or else its changes.
 
 import { archive, release, restore, stop } from "./actions.js";
 import { call } from "./api.js";
 import { dock } from "./cards.js";
+import { changes } from "./changes.js";
 import { composer } from "./composer.js";
-import { button, empty, status, viewHeader } from "./controls.js";
-import { fill, h, keyedList, slot } from "./dom.js";
-import { entry } from "./entries.js";
-import { agentFact, branchFact } from "./facts.js";
+import { button, empty, status, tabs, viewHeader } from "./controls.js";
+import { fill, h, slot } from "./dom.js";
+import { agentFact, branchFact, permissionsFact, usageFacts, why } from "./facts.js";
 import { hubWords } from "./format.js";
+import { markRead } from "./last-words.js";
 import { name, nameLink } from "./names.js";
+import { concerned } from "./needs.js";
 import { apply, store, subscribe } from "./store.js";
 import { openSettings } from "./thread-settings.js";
-import { timeline } from "./timeline.js";
+import { transcript } from "./transcript.js";
 
-export function threadView(threadId, signal) {
-  const element = h("div.view");
-  let update;
+const TABS = { thread: "Transcript", changes: "Changes" };
 
-  function draw() {
-    const row = store.threads.get(threadId);
-    if (!row) return;
-    update ??= build(element, row, signal);
-    update(row);
-  }
+export const threadView = withHeader(talk);
+export const changesView = withHeader(changes);
 
-  /** An archived thread is in the store only once it is asked for. */
-  async function find() {
-    if (store.threads.has(threadId)) return;
-    try {
-      const row = await call("show", { thread: threadId });
-      if (row.threadId !== threadId) throw new Error("Check the address, or pick a thread.");
-      apply({ threads: [row] });
-    } catch (error) {
-      const why = empty("alert", "No such thread", h("p", hubWords(error.message)));
-      if (!update || error.reason === "missing") fill(element, viewHeader(threadId), why);
+/** `body(row, signal, options)` gives the parts below the header, once the row is known. */
+function withHeader(body) {
+  return (threadId, signal, options) => {
+    const [element, top] = [h("div.view"), h("div")];
+    const showHeader = slot(top, header);
+
+    function draw() {
+      const row = store.threads.get(threadId);
+      if (!row) return;
+      if (!top.parentNode) {
+        const hasChanges = row.workspaceKind === "worktree";
+        fill(element, top, hasChanges && tabs(TABS, threadId), body(row, signal, options));
+      }
+      // The header does not show these two, which change all the time.
+      showHeader({ ...row, updatedAt: null, queued: null, held: isHeld(threadId) });
     }
-  }
 
-  subscribe(({ whole }) => {
-    if (whole) find();
+    /** An archived thread is in the store only once it is asked for. */
+    async function find() {
+      if (store.threads.has(threadId)) return;
+      try {
+        const row = await call("show", { thread: threadId });
+        if (row.threadId !== threadId) throw new Error("Check the address, or pick a thread.");
+        apply({ threads: [row] });
+      } catch (error) {
+        const isUnknown = ["offline", "unavailable"].includes(error.reason);
+        if (isUnknown && top.parentNode) return;
+        const heading = isUnknown ? "This thread cannot be shown" : "No such thread";
+        const words = h("p", hubWords(error.message));
+        fill(element, viewHeader(threadId), empty("alert", heading, words));
+      }
+    }
+
+    subscribe(({ whole }) => {
+      if (whole) find();
+      draw();
+    }, signal);
+    find();
     draw();
-  }, signal);
-  find();
-  draw();
-  return element;
+    return element;
+  };
 }
 
-function build(element, first, signal) {
-  const { threadId } = first;
-  const [top, activity, archived] = [h("div"), h("div.column"), h("div")];
-  const history = transcript(first, activity, signal);
-  const writing = composer(first, history.toEnd, signal);
-  const concerns = (item) => item.threadId === threadId || item.proposedBy === threadId;
-  const bottom = h("div.bottom.column", dock(concerns, signal), archived, writing.element);
-  fill(element, top, history.element, bottom);
-
-  const showHeader = slot(top, header);
-  const showActivity = slot(activity, ({ working, reason }) =>
-    h("p.activity", working && status("working"), reason && h("span", hubWords(reason))),
-  );
-  const showArchived = slot(archived, () =>
-    h("div.archived-note", h("p", "This thread is archived."), restore(threadId, "primary")),
-  );
-  // The header does not show these two, which change all the time.
-  return ({ updatedAt, queued, ...row }) => {
-    const held = store.pending.some((item) => item.threadId === threadId && item.kind === "held");
-    showHeader({ ...row, held });
-    // Where it waits or is blocked, its card gives the reason.
-    const reason = !["waiting", "blocked"].includes(row.status) && row.reason;
-    const working = row.status === "working";
-    showActivity((working || reason) && { working, reason });
-    showArchived(row.status === "archived");
-    writing.element.hidden = row.status === "archived";
-  };
+function isHeld(threadId) {
+  return store.pending.some((item) => item.threadId === threadId && item.kind === "held");
 }
 
 function header(row) {
   const { threadId, createdBy } = row;
   const details = [
     status(row.status),
+    permissionsFact(row),
     agentFact(row),
     branchFact(row),
-    createdBy && h("span.fact", "created by", nameLink(createdBy)),
-    row.permissions === "allow" && h("span.fact.warning", "never asks"),
-    h("code.fact", threadId),
+    createdBy && h("span.fact.minor", "created by", nameLink(createdBy)),
+    usageFacts(row),
+    h("code.fact.minor", threadId),
   ];
   const actions = row.status !== "archived" && [
     !row.held && stop(threadId, "quiet"),
@@ -95,27 +88,34 @@ function header(row) {
   return viewHeader(name(threadId), details, actions);
 }
 
-function transcript({ threadId, provider }, activity, signal) {
-  const list = h("div.transcript.column");
-  const show = keyedList(list, entry);
-  const firstStep =
-    provider === "external"
-      ? "Connect your MCP client with a token from Settings. It then fetches what you write here."
-      : "Give it a task below. Its agent can then message the other threads of this project.";
-  const nothing = empty("mail", "Nothing has been said yet", h("p", firstStep));
-  nothing.hidden = true;
-  return timeline({
-    label: "Transcript",
-    content: h("div.content", list, nothing, activity),
-    async load(cursor, limit) {
-      const page = await call("read", { thread: threadId, cursor, limit });
-      return { items: page.entries, cursor: page.nextCursor };
-    },
-    pick: (entries) => entries.flatMap(({ threadId: of, ...it }) => (of === threadId ? [it] : [])),
-    draw(entries) {
-      show(entries);
-      nothing.hidden = entries.length > 0;
-    },
-    signal,
-  });
+function talk(first, signal, { at }) {
+  const { threadId } = first;
+  const [activity, archived] = [h("div.column"), h("div")];
+  const history = transcript(first, at, activity, signal);
+  const writing = composer(first, history.toEnd, signal);
+  const showActivity = slot(activity, (row) =>
+    h("p.activity", row.status === "working" && status("working"), h("span", why(row))),
+  );
+  const showArchived = slot(archived, () =>
+    h("div.archived-note", h("p", "This thread is archived."), restore(threadId, "primary")),
+  );
+
+  function draw() {
+    if (!document.hidden) markRead(threadId);
+    if (!store.threads.has(threadId)) return;
+    const { status, reason, waitsFor, queued } = store.threads.get(threadId);
+    // Where it waits for the operator or is blocked, its card gives the reason.
+    const hasCard = ["waiting", "blocked"].includes(status);
+    const isActive = !hasCard && (status === "working" || reason || waitsFor);
+    showActivity(isActive && { status, reason, waitsFor });
+    showArchived(status === "archived");
+    writing.element.hidden = status === "archived";
+    writing.showHeld(isHeld(threadId) && queued);
+  }
+
+  subscribe(draw, signal);
+  document.addEventListener("visibilitychange", draw, { signal });
+  draw();
+  const cards = dock((item) => concerned(item) === threadId, signal);
+  return [history.element, h("div.bottom.column", cards, archived, writing.element)];
 }

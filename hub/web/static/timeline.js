@@ -1,41 +1,62 @@
 // A scrolling list that grows at its end as things happen, and pages back in time at its start.
 
-import { button, toast } from "./controls.js";
-import { h } from "./dom.js";
+import { button, problem, toast } from "./controls.js";
+import { h, paced } from "./dom.js";
+import { follower } from "./follower.js";
 import { subscribe } from "./store.js";
 
 const PAGE_ITEMS = 80;
+const SEEKING_PAGE_ITEMS = 200;
 const MOST_ITEMS = 600; // A view that is left open must not grow for ever.
-const NEAR_END_PIXELS = 40;
 
 /**
  * `load(cursor, limit)` gives `{items, cursor}`, oldest first; an item has an `id` and an `at`.
- * `pick(entries)` gives the items among the feed's entries. `draw(items)` fills `content`.
+ * `pick(entries)` gives the items among the feed's entries. `draw(items)` fills `content`, and
+ * gives each element its items' ids as `data-ids`. `target` is the id of an item to open at.
  */
-export function timeline({ label, content, load, pick, draw, signal }) {
-  let items = new Map();
+export function timeline({ label, content, target, load, pick, draw, signal }) {
+  let items = null; // Until the hub has answered, it is not known that there are none.
   let cursor;
-  let atEnd = true;
+  let firstUndrawn = null; // Far back in time, what follows is drawn only as it is scrolled to.
   let loads = Promise.resolve();
   let duringLoad = null;
 
   const earlier = button("Show earlier", () => queue(loadEarlier), { look: "quiet" });
   const latest = button("Latest", toEnd, { symbol: "down" });
   const start = h("div.earlier", { hidden: true }, earlier);
-  const scroller = h("div.scroller", { tabindex: 0, role: "region", "aria-label": label });
-  const element = h("div.timeline", scroller, h("div.latest", latest));
-  scroller.append(start, content);
+  const failure = problem();
+  const attributes = { tabindex: 0, role: "region", "aria-label": label };
+  const scroller = h("div.scroller", attributes, failure.element, start, content);
+  const end = follower(scroller, onScroll, signal);
+  const showSoon = paced(show);
   latest.hidden = true;
 
   function toEnd() {
-    scroller.scrollTop = scroller.scrollHeight;
-    atEnd = latest.hidden = true;
+    if (firstUndrawn) queue(loadLatest);
+    firstUndrawn = null;
+    end.follow();
+    latest.hidden = true;
+  }
+
+  function onScroll({ nearStart, nearEnd }) {
+    if (firstUndrawn) end.leave();
+    latest.hidden = end.isFollowed();
+    if (firstUndrawn && nearEnd) drawOnFrom(firstUndrawn);
+    if (nearStart && !end.isFollowed() && cursor && !duringLoad) queue(loadEarlier);
   }
 
   function show() {
+    if (!items) return;
+    const all = [...items.values()];
+    const cut = firstUndrawn ? all.findIndex(({ id }) => id === firstUndrawn) : -1;
     start.hidden = !cursor;
-    draw([...items.values()]);
-    if (atEnd) toEnd();
+    end.keepUp(() => draw(cut < 0 ? all : all.slice(0, cut)));
+  }
+
+  function drawOnFrom(id) {
+    const rest = [...items.values()].slice([...items.keys()].indexOf(id) + PAGE_ITEMS);
+    firstUndrawn = rest.find((item) => !item.continues)?.id;
+    show();
   }
 
   function take(news) {
@@ -43,20 +64,17 @@ export function timeline({ label, content, load, pick, draw, signal }) {
     for (const item of news) {
       const known = items.get(item.id);
       if (known) items.set(item.id, { ...item, at: known.at });
-      else if (!cursor || item.at > oldest.at) items.set(item.id, item);
+      else if (!cursor || !oldest || item.at > oldest.at) items.set(item.id, item);
     }
   }
 
   /** What the feed says while a page is on its way may be the newer, so it is taken after. */
   function queue(work) {
     loads = loads.then(async () => {
+      if (signal.aborted) return;
       duringLoad = [];
-      try {
-        if (!signal.aborted) await work();
-      } catch (error) {
-        if (error.reason !== "offline" && !signal.aborted) toast(error.message, "error");
-      }
-      take(duringLoad);
+      await work().then(failure.clear, failure.show);
+      if (items) take(duringLoad);
       duringLoad = null;
       show();
     });
@@ -64,10 +82,12 @@ export function timeline({ label, content, load, pick, draw, signal }) {
   }
 
   async function loadLatest() {
-    const page = await load(undefined, atEnd ? PAGE_ITEMS : Math.max(items.size, PAGE_ITEMS));
-    const overlap = atEnd ? -1 : [...items.keys()].indexOf(page.items[0]?.id);
+    const kept = end.isFollowed() || !items ? [] : [...items.values()];
+    const page = await load(undefined, Math.max(kept.length, PAGE_ITEMS));
+    const overlap = kept.findIndex(({ id }) => id === page.items[0]?.id);
     if (overlap < 0) cursor = page.cursor;
-    items = byId([...items.values()].slice(0, Math.max(overlap, 0)), page.items);
+    items = byId(kept.slice(0, Math.max(overlap, 0)), page.items);
+    if (target) await seek();
   }
 
   async function loadEarlier() {
@@ -79,31 +99,38 @@ export function timeline({ label, content, load, pick, draw, signal }) {
     scroller.scrollTop = scroller.scrollHeight - fromEnd;
   }
 
+  async function seek() {
+    const pages = [{ items: [...items.values()], cursor }];
+    const isFound = () => pages[0].items.some(({ id }) => id === target);
+    while (!isFound() && pages[0].cursor && !signal.aborted) {
+      pages.unshift(await load(pages[0].cursor, SEEKING_PAGE_ITEMS));
+    }
+    if (isFound()) {
+      [items, cursor] = [byId(...pages.map((page) => page.items)), pages[0].cursor];
+      end.leave();
+      drawOnFrom(target);
+      const element = content.querySelector(`[data-ids~="${CSS.escape(target)}"]`);
+      element?.setAttribute("aria-current", "true");
+      element?.scrollIntoView({
+        block: element.offsetHeight > innerHeight / 2 ? "start" : "center",
+      });
+    } else if (!signal.aborted) toast("That message is no longer here.");
+    target = null;
+  }
+
   subscribe((update) => {
     if (update.whole) return queue(loadLatest);
     const news = pick(update.entries);
     if (!news.length) return;
     if (duringLoad) return duringLoad.push(...news);
-    if (atEnd && items.size + news.length > MOST_ITEMS) return queue(loadLatest);
+    const isTooLong = () => end.isFollowed() && items.size + news.length > MOST_ITEMS;
+    if (!items || isTooLong()) return queue(loadLatest);
     take(news);
-    show();
+    showSoon();
   }, signal);
 
-  let lastTop = 0;
-  scroller.addEventListener("scroll", () => {
-    const { scrollTop, scrollHeight, clientHeight } = scroller;
-    // Only scrolling back leaves the end. The content may have grown since we scrolled to it.
-    if (scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS) atEnd = true;
-    else if (scrollTop < lastTop) atEnd = false;
-    [lastTop, latest.hidden] = [scrollTop, atEnd];
-    if (!atEnd && cursor && !duringLoad && scrollTop < clientHeight / 2) queue(loadEarlier);
-  });
-  const resizes = new ResizeObserver(() => atEnd && toEnd());
-  resizes.observe(scroller);
-  signal.addEventListener("abort", () => resizes.disconnect());
-
   queue(loadLatest);
-  return { element, toEnd };
+  return { element: h("div.timeline", scroller, h("div.latest", latest)), toEnd, redraw: show };
 }
 
 function byId(...lists) {
