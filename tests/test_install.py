@@ -96,3 +96,11 @@ def imports(file):
 
 def normal(name):
     return name.lower().replace("_", "-")
+
+
+def test_every_folder_of_source_is_packaged():
+    listed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    tops = {package.split(".")[1] for package in listed["packages"]}
+    folders = {file.parent for top in tops for file in (CHECKOUT / top).rglob("*.py")}
+    found = {".".join(["threadpost", *it.relative_to(CHECKOUT).parts]) for it in folders}
+    assert found == set(listed["packages"])

@@ -146,6 +146,18 @@ def test_a_worktrees_setup_runs_on_the_far_side(unstarted, far):
     assert "hello" in hub.prompts(thread, 1)[0]
 
 
+def test_a_boxed_threads_children_are_boxed(unstarted):
+    hub = unstarted
+    hub.configure(provider(hub, "box", ["env"]) + provider(hub, "other", ["env"])).start()
+    wishes = [{}, {"provider": "other"}, {"provider": "fake"}]
+    steps = [["call", "thread_create", {"title": "Child", "message": "hi"} | it] for it in wishes]
+    thread = hub.new(do(*steps), provider="box")
+    until(lambda: len(hub.events(thread, "result")) == len(wishes))
+    *made, refused = (it["result"] for it in hub.events(thread, "result"))
+    assert [hub.row(it["threadId"])["provider"] for it in made] == ["box", "other"]
+    assert "launcher" in refused["detail"]
+
+
 def test_a_launcher_that_hangs_blocks_and_is_ended(unstarted):
     hub = unstarted
     config = provider(hub, "hangs", ["sh", "-c", "exec sleep 600"])
@@ -157,7 +169,7 @@ def test_a_launcher_that_hangs_blocks_and_is_ended(unstarted):
     assert not is_running(launcher.pid)
 
 
-@pytest.mark.parametrize("ending", ["archive", "kill"])
+@pytest.mark.parametrize("ending", ["stop", "archive", "kill"])
 def test_an_agent_that_ignores_its_input_is_ended_on_the_far_side(unstarted, far, ending):
     hub = unstarted.configure(provider(unstarted, "far", far, stubborn=True)).start()
     thread = hub.new(do(["spawn"]), provider="far")

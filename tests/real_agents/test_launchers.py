@@ -62,7 +62,7 @@ def test_in_a_box_it_commits_and_reports_and_reaches_nothing_else(box, model, ag
     end(hub, box, thread, ending)
 
 
-@pytest.mark.parametrize(("agent", "ending"), [("claude", "archive"), ("codex", "kill")])
+@pytest.mark.parametrize(("agent", "ending"), [("claude", "stop"), ("codex", "kill")])
 def test_over_ssh_it_exchanges_mail_and_resumes_after_a_cut(sshd, model, agent, ending):
     hub = sshd.hub
     sshd.provide("remote", agent, sshd.launcher("remote"))

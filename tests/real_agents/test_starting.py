@@ -62,6 +62,8 @@ def test_an_agent_replies_from_a_new_worktree_behind_a_proxy_and_lists_its_model
     if agent in ("codex", "opencode"):
         with pytest.raises(Refused, match=f"no model “unheard-of”.*{OTHER_MODEL[agent][0]}"):
             hub.new(provider=agent, model="unheard-of")
+        with pytest.raises(Refused, match="no model"):
+            hub.call("set", thread=thread, model="unheard-of")
         hub.new(provider=agent, model=OTHER_MODEL[agent][0])
         for settings in (".codex/config.toml", ".config/opencode/opencode.json"):
             (hub.user / settings).touch()
