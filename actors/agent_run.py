@@ -66,6 +66,10 @@ class AgentRun(LoopActor):
         self._agent: Agent | None = None
         self._tasks: dict[asyncio.Task[Any], None] = {}
         self._steering: asyncio.Task[Any] | None = None
+        # A function has no current folder to lose, so only a worktree can go stale under it.
+        self._holds_folder = start.place.base_commit or around.providers.runs_process(
+            start.provider
+        )
         self._in_turn = self._idle = self._shows_progress = False
         idled, stop = partial(self._tell, Idled()), partial(self._tell, StopAgent(start.thread))
         self._idleness = Countdown(runtime, limits.idle_seconds, idled)
@@ -111,8 +115,8 @@ class AgentRun(LoopActor):
         self._end(_ACTOR_FAILED)
 
     def _tell(self, message: object) -> None:
-        if self.actor_ref.is_alive():
-            self.actor_ref.tell(message)
+        if self.alive:
+            self.runtime.send(self.actor_ref, message)
 
     def _begin(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
         task = self.runtime.spawn(work, self._finished)
@@ -161,7 +165,9 @@ class AgentRun(LoopActor):
 
     async def _run_turn(self, turn: RunTurn) -> StopAgent | None:
         assert self._agent
-        if not self._around.workspaces.is_intact(self._start.place, turn.thread):
+        if self._holds_folder and not self._around.workspaces.is_intact(
+            self._start.place, turn.thread
+        ):
             return StopAgent(turn.thread)  # The next run prepares the workspace again.
         ended = await self._agent.run(turn)
         self._in_turn = False  # From here on, a steer is too late and is not passed on.
@@ -173,7 +179,7 @@ class AgentRun(LoopActor):
         if listener.in_background or not listener.was_prompted:
             ended = replace(ended, background=listener.in_background, seen=listener.was_prompted)
         # A trip through the inbox would miss the commit that the turn's own sends share.
-        if self.actor_ref.is_alive():
+        if self.alive:
             self._become_idle(ended)
         return None
 
@@ -193,7 +199,7 @@ class AgentRun(LoopActor):
         try:
             outcome = Steered("taken" if await self._agent.steer(steer.letters) else "refused")
         finally:
-            if self.actor_ref.is_alive():
+            if self.alive:
                 self._outbox.put(outcome)
 
     def _end(self, fault: Fault | None) -> None:

@@ -37,12 +37,17 @@ class Directory:
         self._refs: dict[str | None, Ref] = {}
 
     def find(self, address: str | None) -> Ref:
-        ref = self._refs.get(address)
-        if ref is None or not ref.is_alive():
-            if len(self._refs) > _THREAD_ACTORS:
-                self._refs.pop(next(filter(None, self._refs))).stop(block=False)
-            kind = Supervisor if address is None else ThreadActor
-            ref = self._refs[address] = kind.start(self, address)
+        return self._refs.get(address) or self._start(address)
+
+    def forget(self, address: str | None, ref: Ref) -> None:
+        if self._refs.get(address) is ref:
+            del self._refs[address]
+
+    def _start(self, address: str | None) -> Ref:
+        if len(self._refs) > _THREAD_ACTORS:
+            self._refs.pop(next(filter(None, self._refs))).stop(block=False)
+        kind = Supervisor if address is None else ThreadActor
+        ref = self._refs[address] = kind.start(self, address)
         return ref
 
     def insist(
@@ -89,6 +94,7 @@ class _Decider(LoopActor):
         self._directory = directory
 
     def successor(self) -> Ref:
+        self._directory.forget(self.address, self.actor_ref)
         return self._directory.find(self.address)
 
     def on_receive(self, message: object) -> object:
@@ -101,7 +107,7 @@ class _Decider(LoopActor):
             return None
         if d.outgoing:
             for address, outgoing in d.outgoing:
-                directory.find(address).tell(outgoing)
+                self.runtime.send(directory.find(address), outgoing)
             d.outgoing.clear()
         return answer
 

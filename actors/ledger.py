@@ -73,7 +73,7 @@ class Ledger:
             if error:
                 reply.fail(error)
             else:
-                self._runtime.send(ref, message, reply, at_once=True)
+                self._runtime.send_first(ref, message, reply)
         self._recalled.clear()
 
     def _end_step(self, reply: Reply[Any] | None, value: object, refusal: Refused | None) -> None:

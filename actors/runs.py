@@ -31,20 +31,18 @@ class Runs:
         self._timers: dict[tuple[str, str], asyncio.TimerHandle] = {}
 
     def carry_out(self, effect: Effect) -> None:
-        thread = effect.thread
-        match effect:
-            case SetToken():
-                self._credentials.set(effect)
-            case StartAgent():
-                self._start(effect)
-            case SetTimer():
-                self._set_timer(effect)
-            case AbandonAgent() if thread in self._runs:
-                self._runs[thread][1].abandon()
-                self.carry_out(StopAgent(thread))
+        if type(effect) is SetToken:
+            self._credentials.set(effect)
+        elif type(effect) is StartAgent:
+            self._start(effect)
+        elif type(effect) is SetTimer:
+            self._set_timer(effect)
+        elif run := self._runs.get(effect.thread):
+            if type(effect) is AbandonAgent:
+                run[1].abandon()
+                effect = StopAgent(effect.thread)
             # A run that has just ended still reports so, and the rules take it from there.
-            case _ if (run := self._runs.get(thread)) and run[0].is_alive():
-                run[0].tell(effect)
+            self._around.runtime.send(run[0], effect)
 
     def _set_timer(self, timer: SetTimer) -> None:
         def fire() -> None:

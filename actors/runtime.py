@@ -120,24 +120,23 @@ class Runtime:
         self.send(ref, message, reply)
         return reply.result
 
-    def send(
-        self, ref: Ref, message: object, reply: Reply[Any] | None, *, at_once: bool = False
-    ) -> None:
-        """pykka's `ask`, with a reply of the caller's. `at_once` goes before all that waits."""
-        inbox: Any = ref.actor_inbox
-        if at_once and not (self._paused or self.halted):
-            self._step(inbox.actor, message, reply)
-        else:
-            self.post(inbox.actor, message, reply)
-
-    def post(self, actor: "LoopActor", message: object, reply: Reply[Any] | None) -> None:
+    def send(self, ref: Any, message: object, reply: Reply[Any] | None = None) -> None:
+        """pykka's `tell` and `ask`, but a stopped actor passes its message to its successor."""
         if self._in_step and reply is None:
-            self._inside.append((actor, message))
+            self._inside.append((ref.actor_inbox.actor, message))
         elif self.halted:
             answer(reply, None, stopping())
         else:
-            self._outside.append((actor, message, reply))
-            self._wake()
+            self._outside.append((ref.actor_inbox.actor, message, reply))
+            if not self._awake:
+                self._wake()
+
+    def send_first(self, ref: Any, message: object, reply: Reply[Any] | None) -> None:
+        """Take its step at once, before all that waits."""
+        if self._paused:
+            self.send(ref, message, reply)
+        else:
+            self._step(ref.actor_inbox.actor, message, reply)
 
     def take_reply(self) -> Reply[Any]:
         """Answer the present step later, in place of with a handler's return value."""
@@ -146,7 +145,7 @@ class Runtime:
         return reply
 
     def pause(self, paused: bool) -> None:
-        self._paused = paused
+        self._paused = paused or self.halted
         self._wake()
 
     def refuse_calls(self, refusal: Refused) -> None:
@@ -177,12 +176,12 @@ class Runtime:
     def _work(self) -> None:
         left = _STEPS_AT_ONCE
         try:
-            while left and self._outside and not (self._paused or self.halted):
+            while left and self._outside and not self._paused:
                 left -= 1
                 self._step(*self._outside.popleft())
         finally:
             self._awake = False
-            if self._outside and not (self._paused or self.halted):
+            if self._outside and not self._paused:
                 self._wake()
 
     def _step(self, actor: "LoopActor", message: object, reply: Reply[Any] | None) -> None:
@@ -221,7 +220,7 @@ class _Inbox:
 
     def put(self, envelope: Envelope[Any], /) -> None:
         reply: Any = envelope.reply_to
-        self.actor.runtime.post(self.actor, envelope.message, reply)
+        self.actor.runtime.send(self.actor.actor_ref, envelope.message, reply)
 
 
 class LoopActor(pykka.Actor):

@@ -171,7 +171,7 @@ class ActorSystem:
                     self.credentials.set(
                         SetToken(thread.id, thread.token_hash, True, thread.provider == EXTERNAL)
                     )
-        self.runtime.send(self.supervisor, supervision.TakeUp(bool(started)), started, at_once=True)
+        self.runtime.send_first(self.supervisor, supervision.TakeUp(bool(started)), started)
 
     def _act(self, change: Change) -> None:
         for effect in change.effects:

@@ -9,6 +9,7 @@ from threadpost.domain.ids import NOT_THREADS
 
 MessageState = Literal["queued", "held", "delivered", "done", "failed", "denied"]
 _UNDELIVERED = frozenset({"queued", "held"})
+_UNHANDLED = _UNDELIVERED | {"delivered"}
 
 # How a delivered message went: in a prompt, in a steer that is not answered yet, or steered in.
 Route = Literal["prompt", "offered", "steered"]
@@ -120,10 +121,10 @@ class Mailbox:
             del self.open[message.sequence]
 
     def _tally(self, message: Message, step: int) -> None:
-        if message.wake and message.state not in ("done", "failed"):
+        state = message.state
+        if message.wake and state in _UNHANDLED:
             self.unhandled += step
-        if message.state in _UNDELIVERED:
-            if message.state == "queued" and self.wakes(message):
+            if state == "queued" and (not self._muted or self.wakes(message)):
                 self.waking += step
-            if message.sender not in NOT_THREADS:
-                self.from_agents += step
+        if state in _UNDELIVERED and message.sender not in NOT_THREADS:
+            self.from_agents += step

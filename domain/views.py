@@ -1,7 +1,7 @@
 """Records as callers see them."""
 
 import json
-from datetime import UTC, datetime
+import time
 from typing import Any
 
 from threadpost.domain import results
@@ -31,7 +31,9 @@ HOLD_REASONS: dict[Hold, str] = {
 
 
 def iso(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC).isoformat('T', 'milliseconds')[:-6]}Z"
+    return (
+        f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{int(seconds % 1 * 1000):03}Z"
+    )
 
 
 def status(thread: Thread) -> Status:
@@ -77,7 +79,7 @@ def reason(state: State, thread: Thread) -> str | None:
     if thread.phase in IN_BACKGROUND:
         return "Its turn has ended, and work that it started goes on in the background."
     if thread.pending and thread.item("question"):
-        return "It has asked the user a question, which is not answered yet."
+        return "It has asked a question, which is not answered yet."
     if thread.wait_until:
         whom = f" for {thread.wait_for.replace(' ', ', ')}, at most" if thread.wait_for else ""
         return f"It waits{whom} until {iso(thread.wait_until)}."

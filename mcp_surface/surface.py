@@ -76,12 +76,12 @@ class SurfaceActor(LoopActor):
             raise Refused("invalid", f"There is no tool `{name}`. See the list of tools.")
         call = tool.message(message.caller, **vars(tool.arguments.parse(message.arguments)))
         if message.embedded and tool.message in (rules.Send, creation.Create):
-            self._system.supervisor.tell(Attended(message.caller))
+            self.runtime.send(self._system.supervisor, Attended(message.caller))
         if slowly := _SLOW.get(tool.message):
             done = partial(_pass_on, self.runtime.take_reply())
             self.runtime.spawn(slowly(self._system, call), done)
         else:
-            self._system.supervisor.tell(call)
+            self.runtime.send(self._system.supervisor, call)
 
 
 def _pass_on(reply: Reply[Any], task: asyncio.Task[Any]) -> None:

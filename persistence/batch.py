@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
+from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
@@ -23,7 +24,9 @@ _BUSY = ("updated_at", "rank", "sequence", "handed_out", "phase", "hops")
 _UPDATE_THREAD = f"UPDATE threads SET {', '.join(f'{name} = ?' for name in _BUSY)} WHERE id = ?"
 _PUT_PROJECT = _insert("projects", ("id", "unattended"), "REPLACE")
 _PUT_MESSAGE = _insert("messages", (*columns.MESSAGE, "project_key"))
-_PUT_DELIVERY = _insert("mailbox", ("number", *columns.DELIVERY), "REPLACE")
+_RARE = columns.DELIVERY[columns.DELIVERY.index("copies") :]
+_PUT_DELIVERY = _insert("mailbox", ("number", *columns.DELIVERY[: -len(_RARE)]), "REPLACE")
+_PUT_WHOLE_DELIVERY = _insert("mailbox", ("number", *columns.DELIVERY), "REPLACE")
 _DROP_DELIVERY = "DELETE FROM mailbox WHERE number = ?"
 _PUT_LAST_SENT = _insert("last_sent", ("thread", "sender", "number"), "REPLACE")
 _PUT_ENTRY = (
@@ -52,6 +55,8 @@ _PURGE = (
 _thread_row = attrgetter(*columns.THREAD)
 _busy_part = attrgetter(*_BUSY, "id")
 _quiet_part = attrgetter(*(name for name in columns.THREAD if name not in _BUSY))
+_rare_part = attrgetter(*_RARE)
+_USUAL = tuple(field.default for field in fields(Message) if field.name in _RARE)
 _entry_row = attrgetter(*columns.ENTRY)
 _pending_row = attrgetter(*columns.PENDING)
 _request_row = attrgetter(*columns.REQUEST)
@@ -63,9 +68,11 @@ def _message_row(it: Message, project: str) -> Row:
     return *fixed, columns.project_key(project)
 
 
-def _delivery_row(it: Message) -> Row:
-    turn = it.state, +it.notify, it.hops, it.tries, +it.repeat, it.route, it.copies, it.reply
-    return it.number, *turn, +it.warned, it.position, it.offset, it.about, it.outcome
+def _delivery_row(it: Message) -> tuple[str, Row]:
+    """Most mail needs only the first columns, and binding the others costs a tenth of a send."""
+    row = it.number, it.state, +it.notify, it.hops, it.tries, +it.repeat, it.route
+    rare = _rare_part(it)
+    return (_PUT_DELIVERY, row) if rare == _USUAL else (_PUT_WHOLE_DELIVERY, row + rare)
 
 
 class Batch:
@@ -74,11 +81,12 @@ class Batch:
         self._quiet_parts = quiet_parts
         # For each statement, its last row for each record. No record is under two statements.
         self._rows: defaultdict[str, dict[object, Row]] = defaultdict(dict)
+        self._deliveries: dict[int, tuple[str, Row]] = {}
         self._adopted: list[Row] = []
         self._purged: list[Row] = []
 
     def __bool__(self) -> bool:
-        return bool(self._rows or self._purged)
+        return bool(self._rows or self._deliveries or self._purged)
 
     def add(self, change: Change) -> None:
         """Copy the rows now: the records change on while this batch waits for the disk."""
@@ -99,10 +107,9 @@ class Batch:
                 to, sender = message.thread, message.sender
                 rows[_PUT_LAST_SENT][to, sender] = to, sender, message.number
         for message, _ in change.moved:
-            if message.is_open or message.state == "denied":
-                rows[_PUT_DELIVERY][message.number] = _delivery_row(message)
-            else:
-                self._write(_DROP_DELIVERY, message.number, (message.number,), _PUT_DELIVERY)
+            is_kept = message.is_open or message.state == "denied"
+            row = _delivery_row(message) if is_kept else (_DROP_DELIVERY, (message.number,))
+            self._deliveries[message.number] = row
         for entry in change.entries:
             rows[_PUT_ENTRY][entry.thread, entry.id] = _entry_row(entry)
         for pending in (*change.opened, *change.revised):
@@ -123,6 +130,8 @@ class Batch:
             self._purged.append((purged,))
 
     def commit(self, connection: sqlite3.Connection) -> None:
+        for number, (statement, row) in self._deliveries.items():
+            self._rows[statement][number] = row
         connection.execute("BEGIN IMMEDIATE")
         with connection:
             for statement, rows in self._rows.items():

@@ -78,7 +78,8 @@ class Sent:
 
 
 def cares_for_sends(thread: Thread) -> bool:
-    return thread.worked or any(message.notify for message in thread.mailbox.handed_over())
+    mailbox = thread.mailbox
+    return thread.worked or bool(mailbox.open and any(it.notify for it in mailbox.handed_over()))
 
 
 @thread_rule
