@@ -1,3 +1,3 @@
 """The version, in a module of its own: reading package metadata would slow every command."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -10,7 +10,7 @@ from threadpost.hub.web.routes import ROUTES
 COMMANDS = [
     *ROUTES,
     *("status", "shutdown", "follow", "terminal_open", "terminal_watch", "terminal_report"),
-    *("console_link", "sign_out", "choices", "watch"),
+    *("console_link", "sign_out", "choices", "watch", "locate", "mail_of", "last_words"),
 ]
 API = [f"/api/{name}" for name in COMMANDS]
 LIST = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 from contextlib import asynccontextmanager
 
 import psutil
@@ -11,15 +12,17 @@ import uvloop
 
 from support.fake_agent import do
 from threadpost.actors.agent_run import AgentRun
-from threadpost.actors.deciding import Supervisor
+from threadpost.actors.deciding import Supervisor, ThreadActor
 from threadpost.actors.runtime import LoopActor, Runtime
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.refusals import Refused
+from threadpost.domain.supervisor import creation
 from threadpost.domain.supervisor.tools import Send
-from threadpost.hub.config_file import read_config
-from threadpost.hub.operator import Operator
-from threadpost.hub.web.server import serving
+from threadpost.domain.thread import progress, terminals
+from threadpost.domain.thread.commands import Speak
+from threadpost.hub import Hub
 from threadpost.mcp_surface.surface import SurfaceActor
+from threadpost.terminals.process import identity
 
 
 @pytest.fixture
@@ -28,9 +31,10 @@ def inside(unstarted, monkeypatch):
     monkeypatch.setenv("FAKE_FOLDER", str(unstarted.fake))
 
     @asynccontextmanager
-    async def run(config=""):
-        async with serving(unstarted.home, read_config(unstarted.configure(config).home)) as hub:
-            hub.core.operator = Operator(lambda: hub.core.system, lambda _: str(unstarted.project))
+    async def run(config="", **functions):
+        home, project = unstarted.configure(config).home.path, unstarted.project
+        async with Hub(home, project=project, providers=functions, port=0) as hub:
+            hub.core.operator = hub.operator
             yield hub.core
 
     return run
@@ -58,6 +62,103 @@ def fail_once(monkeypatch, owner, name, when, after=False):
         raise RuntimeError("planted")
 
     monkeypatch.setattr(owner, name, failing)
+
+
+async def opened_terminal(core, hub):
+    place, opening = (
+        await core.system.locate(str(hub.project)),
+        terminals.Open("claude", None, identity(os.getpid())),
+    )
+    thread = await core.system.ask(creation.NewTerminal(lambda _: place, None, opening))
+    await core.system.ask_thread(thread, terminals.HandOut())
+    return thread
+
+
+def actor_of(thread):
+    (ref,) = (
+        ref
+        for ref in pykka.ActorRegistry.get_by_class(ThreadActor)
+        if ref.actor_inbox.actor.address == thread
+    )
+    return ref
+
+
+@pytest.mark.parametrize("kind", ["fake", "function", "terminal", "external"])
+def test_a_threads_actor_that_raises_is_restarted_alone_with_its_mail(
+    inside, unstarted, monkeypatch, kind
+):
+    gate, seen = asyncio.Event(), []
+
+    async def function(turn):
+        await gate.wait()
+        seen.extend(message.text for message in turn.messages)
+
+    async def scenario():
+        async with inside(function=function) as core:
+            is_terminal = kind == "terminal"
+            victim = await (
+                opened_terminal(core, unstarted)
+                if is_terminal
+                else new(core, unstarted, provider=kind)
+            )
+            sibling = await new(core, unstarted, do(["wait", "gate"]))
+            await core.operator.send(victim, first := do(["wait", "gate"]))
+            pulls = kind in ("terminal", "external")
+            await reaches(core, victim, "queued" if pulls else "delivered")
+            await reaches(core, sibling, "delivered")
+            before = actor_of(victim), actor_of(sibling), core.system.supervisor
+            # It raises after it has taken the message into its mailbox.
+            fail_once(
+                monkeypatch,
+                ThreadActor,
+                "decide",
+                lambda it, _, m: it.address == victim and isinstance(m, Speak),
+                after=True,
+            )
+
+            with pytest.raises(Refused, match="unavailable"):
+                await core.operator.send(victim, "refused")
+            assert (await core.operator.send(victim, "second")).sequence == 2
+
+            assert [ref.is_alive() for ref in before] == [False, True, True]
+            assert actor_of(victim).is_alive()
+            gate.set()
+            unstarted.open_gate("gate")
+            if pulls:
+                seen.extend(
+                    it.text for it in (await core.surface.call(victim, "thread_inbox", {})).messages
+                )
+                await core.surface.call(victim, "thread_inbox", {"after": 2})
+            await reaches(core, victim, "done", "done")
+            await reaches(core, sibling, "done")
+            assert (seen or unstarted.prompts(victim)) == [first, "second"]
+            assert len(unstarted.events(sibling, "prompt")) == 1
+
+    uvloop.run(scenario())
+
+
+def test_the_supervisor_gives_up_on_an_actor_that_keeps_failing_and_says_so(
+    inside, unstarted, monkeypatch
+):
+    real, failures = progress.finish, []
+
+    def finish(d, me, ended):
+        failures.append(me.id)
+        raise RuntimeError("planted")
+
+    async def scenario():
+        async with inside() as core:
+            monkeypatch.setattr(progress, "finish", finish)
+            thread = await new(core, unstarted, "precious")
+            await reaches(core, thread, "held")
+            (item,) = await core.operator.pending()
+            assert "keeps failing" in item.summary and len(failures) == 5
+
+            monkeypatch.setattr(progress, "finish", real)
+            await core.operator.approve(item)
+            await reaches(core, thread, "done")
+
+    uvloop.run(scenario())
 
 
 def is_bad(message):

@@ -10,6 +10,7 @@ from support.mcp_client import McpClient
 from threadpost.persistence import schema
 
 JOURNALS = Path(__file__).parents[1] / "journals"
+PROJECT = "/example/project"
 
 
 def shape(connection):
@@ -60,3 +61,24 @@ def test_a_stored_journal_opens_whole(unstarted, version):
     ):
         schema.migrate(new)
         assert shape(old) == shape(new), "A released step was changed. Add a migration instead."
+
+
+def test_mail_that_format_1_called_failed_is_denied_where_the_operator_had_refused_it(unstarted):
+    hub = unstarted.configure()
+    with closing(sqlite3.connect(hub.home.journal)) as journal:
+        journal.executescript((JOURNALS / "format-1-refused.sql").read_text(encoding="utf-8"))
+
+    ids = {row["title"]: row["threadId"] for row in hub.start().call("list_threads")}
+
+    def states():
+        return {
+            it["text"]: it["state"]
+            for it in hub.call("conversation", project=PROJECT)["messages"]
+            if it["from"] != "hub"
+        }
+
+    as_stored = {text: text for text in ("failed", "denied", "held", "queued")}
+    assert states() == as_stored | {"declined": "denied"}
+    assert [it["kind"] for it in hub.call("pending")] == ["held", "failed"]
+    hub.call("release", thread=ids["Worker"])
+    assert states() == as_stored | {"declined": "denied", "failed": "queued", "held": "queued"}
