@@ -15,6 +15,8 @@ from threadpost.providers.sandbox.boundary import Boundary
 from threadpost.providers.sandbox.repository import OwnBranch
 from threadpost.providers.sandbox.system import find
 
+_FOR_COMMANDS = {"UV_NO_CACHE": "1"}  # uv runs nothing unless it can write its cache.
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -67,13 +69,15 @@ def claude(plan: Plan) -> Settings:
     # Otherwise a rule of the user's that allows a command would also let it out of the sandbox.
     settings = {"permissions": {"ask": ["Bash(dangerouslyDisableSandbox:true)"]}}
     meta = {"claudeCode": {"options": {"sandbox": sandbox, "settings": settings}}}
-    if not (plan.own and (bwrap := find("bwrap", plan.environment))):
+    if not (bwrap := find("bwrap", plan.environment)):
         return Settings(meta=meta)
     # Its settings open either all of `.git` or none of it. So they close it, and the few folders
     # that a commit needs are added to bubblewrap's arguments. Without that, commits just ask.
-    mounts = [("--bind-try", path) for path in plan.own.writable]
-    mounts += [("--ro-bind", path) for path in plan.own.read_only]
-    added = shlex.join(str(word) for option, path in mounts for word in (option, path, path))
+    options = [("--setenv", name, value) for name, value in _FOR_COMMANDS.items()]
+    if plan.own:
+        options += [("--bind-try", path, path) for path in map(str, plan.own.writable)]
+        options += [("--ro-bind", path, path) for path in map(str, plan.own.read_only)]
+    added = shlex.join(word for option in options for word in option)
     wrapper = _script(
         plan.scratch / "bin/bwrap",
         "added=",
@@ -102,12 +106,13 @@ def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
         **dict.fromkeys(map(str, plan.hidden), "deny"),
     }
     entries = ",".join(f"{_toml(path)}={_toml(level)}" for path, level in access.items())
+    variables = _FOR_COMMANDS | {"TMPDIR": str(temporary)}
     overrides = (
         f"permissions.threadpost={{filesystem={{{entries}}},network={{enabled=false}}}}",
         'default_permissions="threadpost"',
         'approval_policy="on-request"',
         'approvals_reviewer="user"',
-        f"shell_environment_policy.set.TMPDIR={_toml(str(temporary))}",
+        *(f"shell_environment_policy.set.{name}={_toml(it)}" for name, it in variables.items()),
     )
     # The adapter offers only the profiles that Codex had at its start, and passes it no options.
     own_codex = plan.environment.get("CODEX_PATH")
