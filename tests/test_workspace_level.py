@@ -37,6 +37,7 @@ def test_an_edit_is_granted_only_for_the_workspaces_own_files(hub, tmp_path):
     (project / "shared").mkdir()
     (project / ".claude").symlink_to("shared")
     (project / "shared/skills").symlink_to("../skills")
+    Path(hub.environment["HOME"], ".opencode").symlink_to(project / "dotfiles")
     git(project, "config", "core.hooksPath", "tools/hooks")
     git(project, "config", "include.path", "../team.gitconfig")
     own = ["a.py", "new/folder/b.py", ".gitignore", ".github/ci.yml", "AGENTS.md"]
@@ -44,7 +45,7 @@ def test_an_edit_is_granted_only_for_the_workspaces_own_files(hub, tmp_path):
         *("../outside", "../project2/a", "hard", "soft", "dangling", "up/new", "nul\0", "x" * 300),
         *(".git/config", ".GIT/config", "lib/.git", "lib/HEAD", "team.gitconfig", "tools/hooks/a"),
         *(".pre-commit-config.yaml", ".mcp.json", ".env", "opencode.jsonc", "lib/.codex/a"),
-        *("shared/settings.json", "skills/deploy/SKILL.md"),
+        *("shared/settings.json", "skills/deploy/SKILL.md", "dotfiles/plugin.js"),
     ]
     requests = {name: request("edit", project / name) for name in (*own, *others)}
     diff = {"type": "diff", "path": str(tmp_path / "outside"), "newText": ""}
@@ -73,10 +74,12 @@ def test_reading_is_granted_but_for_the_hubs_home_and_the_users_hidden_files(hub
     assert granted(hub, requests) == ["elsewhere", "the user's"]
 
 
-def test_nothing_is_granted_under_ask_or_in_the_users_home_folder(hub):
+def test_nothing_is_granted_under_ask_or_in_a_folder_of_settings(hub):
     assert granted(hub, {"edit": request("edit", hub.project / "a")}, permissions="ask") == []
     user = Path(hub.environment["HOME"])
     assert granted(hub, {"edit": request("edit", user / ".bashrc")}, folder=user) == []
+    git_dir = hub.project / ".git"
+    assert granted(hub, {"edit": request("edit", git_dir / "packed-refs")}, folder=git_dir) == []
 
 
 def test_a_worktree_does_not_start_on_settings_that_only_a_thread_has_committed(hub):

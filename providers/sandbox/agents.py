@@ -125,8 +125,14 @@ def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
 
 
 def codex_resumes(_place: Place, environment: Mapping[str, str]) -> dict[str, str]:
-    """Unless given a sandbox, Codex resumes with its last profile, and fails where that is gone."""
-    return _extended(environment, "CODEX_CONFIG", {"sandbox_mode": "read-only"})
+    """For every level."""
+    config = {
+        # Unless given a sandbox, it resumes with its last profile, and fails where that is gone.
+        "sandbox_mode": "read-only",
+        # Debian's login shell resets the PATH, which then lacks the worktree's virtualenv.
+        "allow_login_shell": False,
+    }
+    return _extended(environment, "CODEX_CONFIG", config)
 
 
 def opencode(environment: Mapping[str, str], under_ask: Mapping[str, str]) -> dict[str, str]:

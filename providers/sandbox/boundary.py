@@ -17,8 +17,6 @@ _SETTINGS_VARIABLES = (
     "GIT_CONFIG_GLOBAL",
     "OPENCODE_CONFIG",
     "OPENCODE_CONFIG_DIR",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
 )
 _SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
 
@@ -40,7 +38,7 @@ class Boundary:
             *(workspace / name for name in AT_THE_TOP),
             *(link for name in SETTINGS for link in _links_in(workspace / name)),
             *(workspace / name for name in WHERE_PRESENT if (workspace / name).exists()),
-            *(workspace / environment[name] for name in _SETTINGS_VARIABLES if name in environment),
+            *(it for top in _users_settings(environment) for it in (top, *top.glob("*"))),
             # The agent itself runs programs from these, outside its sandbox, and so does the hub.
             *map(Path, os.get_exec_path(environment)),
             Path(sys.prefix),
@@ -87,6 +85,27 @@ class Boundary:
         if path.name.casefold() == "head":  # It could make a repository of its folder.
             return False
         return not path.exists() or path.stat().st_nlink == 1
+
+
+def is_confinable(place: Place, hub_home: Path, environment: Mapping[str, str]) -> bool:
+    """False where the workspace's own files are the user's settings, or git's, or the hub's."""
+    workspace = Path(place.workspace)
+    if place.kind == "folder" and Path(place.project, "HEAD").is_file():
+        return False
+    around = map(_real, (hub_home, *_users_settings(environment)))
+    holds_home = user_home(environment).is_relative_to(workspace)
+    return not (holds_home or any(map(workspace.is_relative_to, around)))
+
+
+def _users_settings(environment: Mapping[str, str]) -> list[Path]:
+    """A repository of dotfiles may hold these, or what they link to."""
+    home = user_home(environment)
+    config = Path(environment.get("XDG_CONFIG_HOME") or home / ".config")
+    return [
+        *(home / name for name in SETTINGS),
+        *(config / name for name in ("git", "opencode")),
+        *(Path(environment[name]) for name in _SETTINGS_VARIABLES if environment.get(name)),
+    ]
 
 
 def user_home(environment: Mapping[str, str]) -> Path:

@@ -15,11 +15,13 @@ from threadpost.providers.builtin import Profile
 from threadpost.providers.programs import Program
 from threadpost.providers.sandbox import agents
 from threadpost.providers.sandbox.agents import Plan, Settings
-from threadpost.providers.sandbox.boundary import Boundary, safe_search_path, user_home
+from threadpost.providers.sandbox.boundary import Boundary, is_confinable, safe_search_path
 from threadpost.providers.sandbox.controls import nested_controls
 from threadpost.providers.sandbox.repository import git_settings, inherited_change, own_branch
 from threadpost.providers.sandbox.system import SANDBOXED_AGENTS, sandbox_problem
 from threadpost.providers.sandbox.upkeep import Upkeep, finish_interrupted
+
+_MOST_PROTECTED = 200  # They all go into one argument of a command, whose size Linux limits.
 
 
 class Confinement:
@@ -66,8 +68,8 @@ class Confinement:
 
     async def _settings(self, environment: Mapping[str, str]) -> Settings:
         program, place, workspace = self._program, self._place, Path(self._place.workspace)
-        if user_home(environment).is_relative_to(workspace):
-            self._note("Its workspace holds all your settings, so it asks as under `ask`.")
+        if not is_confinable(place, program.home, environment):
+            self._note("Its workspace holds your settings or git's, so it asks as under `ask`.")
             return Settings()
         own = own_branch(place)
         await finish_interrupted(self._scratch, place, own, self._note)
@@ -117,7 +119,9 @@ def _merged(base: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _unfit(boundary: Boundary, agent: str) -> str | None:
-    for path in (boundary.workspace, boundary.hub_home):
+    if len(boundary.protected) > _MOST_PROTECTED:
+        return "Its workspace holds too many repositories for a sandbox to protect."
+    for path in (boundary.workspace, boundary.hub_home, *boundary.protected):
         if re.search(r"[*?[\]]", str(path)):
             return f"Its sandbox would read the path {path} as a pattern. Rename that folder."
     for name in (".agents", ".aws", ".codex") if agent == "codex" else ():

@@ -48,11 +48,10 @@ def nested_controls(workspace: Path) -> list[Path]:
     for folder, folders, files in os.walk(top, onerror=try_by_name):
         names = [*folders, *files]
         folders[:] = [name for name in folders if not is_control(name)]
-        if folder == top:
-            continue
         if "HEAD" in files and ("refs" in names or "commondir" in files):
-            folders.clear()  # git takes this folder for a repository, whatever its name.
-            found.append(Path(folder))
-        else:
+            found.append(Path(folder))  # git takes it for a repository, whatever its name.
+            if folder != top:
+                folders.clear()
+        elif folder != top:
             found += (Path(folder, name) for name in names if is_control(name))
     return found

@@ -17,7 +17,7 @@ from pathlib import Path
 from threadpost.domain.records import Place
 from threadpost.providers.git.command import git
 from threadpost.providers.git.layout import git_dir_of
-from threadpost.providers.sandbox.controls import SETTINGS, nested_controls
+from threadpost.providers.sandbox.controls import SETTINGS, is_control, nested_controls
 from threadpost.providers.sandbox.repository import BRANCHES, OwnBranch, branch_of
 
 # What `git init`, `git clone` and a first commit put into a config. None of it runs a program.
@@ -44,25 +44,21 @@ class Inspection:
         self._project = Path(place.project)
         self._own = own
 
-    async def look(self, controls: list[str], protected: Iterable[Path]) -> Before:
+    async def look(self, known: Iterable[Path], protected: Iterable[Path]) -> Before:
+        """What has appeared between turns is taken to be the user's."""
+        controls = list(map(str, known))
+        controls += map(str, await self._suspects(controls))
         links = {str(it): os.readlink(it) for it in protected if it.is_symlink()}
         return Before(controls, links, await self._tips())
 
     async def undo(self, before: Before, approved: bool) -> list[str]:
         """Says what it undid. New settings may be the work of a request that was `approved`."""
-        suspects = []
-        for path in await asyncio.to_thread(nested_controls, self._workspace):
-            # Sandboxes make empty folders with these names.
-            if str(path) in before.controls or not _has_content(path):
-                continue
-            if path.name.casefold() in SETTINGS:
-                if approved:
-                    before.controls.append(str(path))
-                else:
-                    suspects.append(path)
-            elif not await self._is_plain_repository(path):
-                suspects.append(path / "HEAD" if _is_bare(path) else path)
-        notes = [_set_aside(path) for path in suspects]
+        notes = []
+        for path in await self._suspects(before.controls):
+            if not is_control(path.name):  # Without its HEAD, it is an ordinary folder again.
+                notes.append(_set_aside(path / "HEAD"))
+            elif not (approved and _is_settings(path)):
+                notes.append(_set_aside(path))
         for name, target in before.links.items():
             link = Path(name)
             if not approved and not (link.is_symlink() and os.readlink(link) == target):
@@ -75,6 +71,15 @@ class Inspection:
             notes += [_set_aside(path) for path in _false_rebases(own)]
             notes += await self._restore_branches(own, before.tips)
         return notes
+
+    async def _suspects(self, known: list[str]) -> list[Path]:
+        return [
+            path
+            for path in await asyncio.to_thread(nested_controls, self._workspace)
+            if str(path) not in known
+            and _has_content(path)  # Sandboxes make empty folders with these names.
+            and (_is_settings(path) or not await self._is_plain_repository(path))
+        ]
 
     async def _is_plain_repository(self, path: Path) -> bool:
         if path.is_dir() and not os.access(path, os.R_OK | os.X_OK):
@@ -129,8 +134,8 @@ def _has_content(path: Path) -> bool:
     )
 
 
-def _is_bare(repository: Path) -> bool:
-    return repository.name.casefold() != ".git"
+def _is_settings(path: Path) -> bool:
+    return path.name.casefold() in SETTINGS
 
 
 def _foreign_files(own: OwnBranch) -> Iterator[Path]:

@@ -38,7 +38,7 @@ class Upkeep:
     ) -> None:
         self.requests: list[ToolCall] = []  # Those of this turn that went to the operator.
         self._plan = plan
-        self._controls = list(map(str, controls))
+        self._controls = controls
         self._needs_stand_ins = needs_stand_ins
         self._note = note
         self._inspection = Inspection(plan.place, plan.own)

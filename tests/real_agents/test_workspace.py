@@ -97,6 +97,7 @@ def test_it_edits_runs_and_commits_with_no_request(hub, model, agent):
     assert git(folder, "status", "--short") == "?? ignored.log"
 
     git(hub.project, "gc", "--quiet")  # It removes the folder of the threads' branches.
+    (folder / "src/.mcp.json").write_text("{}")  # The user's, since no turn is under way.
     assert work(hub, model, thread, write(folder / "more"), commit) == []
     assert git(hub.project, "rev-list", "--count", f"main..{branch}") == "2"
     assert notes(hub, thread) == ""
@@ -296,6 +297,17 @@ def test_a_change_of_level_keeps_the_conversation(hub, model, agent):
         work(hub, model, thread, shell("touch made"))
         assert (folder / "made").exists() == (level == "workspace")
     assert model.requests[-1].text.count("cue_") >= 3
+
+
+@sandboxed
+def test_after_approve_workspace_the_rest_of_the_task_needs_no_request(hub, model, agent):
+    first = shell("touch first", sandbox_permissions="require_escalated", justification="Write")
+    task = model.cue(first, write(hub.project / "second"), shell("touch third"))
+    thread = hub.start().new(task, provider=agent, permissions="ask")
+    hub.call("approve", id=hub.wait_for_pending()["id"], workspace=True)
+    hub.until((hub.project / "third").exists)
+    assert hub.wait_for(thread, "idle")["permissions"] == "workspace"
+    assert (hub.project / "first").exists()
 
 
 def test_doctor_says_what_a_sandbox_needs(hub):
