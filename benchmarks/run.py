@@ -9,6 +9,7 @@ from stage import Line
 JOBS = (
     "sends",
     "waking",
+    "turns",
     "starting",
     "launchers",
     "embedded",
