@@ -2,20 +2,25 @@
 
 The worktrees that are made, compared and removed are whole. In the others, `diff` and git read
 only the index and the changed files. So those have a whole index, but one folder of files.
+
+The repository lies in memory where there is room, since a disk can take minutes to delete so many
+files, for git and the hub alike. The hub's home, which it syncs, stays on the disk.
 """
 
 import asyncio
 import os
+import shutil
 import subprocess
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from stage import Line, median_ms, unstarted_hub
 
-from support.hub import Hub, git
+from support.hub import Hub, git, repository
 from support.repositories import commit, new_worktree, write
 
 T = TypeVar("T")
@@ -23,6 +28,7 @@ T = TypeVar("T")
 FILES = int(os.environ.get("BENCH_FILES", 50_000))
 WORKTREES, FILES_IN_A_FOLDER = 50, 100
 SLOW_TIMES, QUICK_TIMES = 3, 101
+MEMORY, ROOM_BYTES = "/dev/shm", 2 * 1024**3
 CHANGED = [f"0/{number}.txt" for number in range(5)]
 
 
@@ -79,7 +85,6 @@ def timings(hub: Hub) -> dict[str, list[float]]:
     for other in others[::10]:
         write(other, {CHANGED[0]: "theirs\n"})
 
-    # Each is removed at once. After the kernel has written it out, the disk alone sets the pace.
     for _ in range(SLOW_TIMES):
         theirs = project.with_name("theirs")
         timed("git new", git, project, "worktree", "add", "-b", theirs.name, str(theirs))
@@ -107,7 +112,9 @@ def timings(hub: Hub) -> dict[str, list[float]]:
 
 
 async def measure() -> AsyncIterator[Line]:
-    with unstarted_hub() as hub:
+    has_room = os.path.isdir(MEMORY) and shutil.disk_usage(MEMORY).free > ROOM_BYTES
+    with TemporaryDirectory(dir=MEMORY if has_room else None) as folder, unstarted_hub() as hub:
+        hub.project = repository(Path(folder, "project").resolve())
         taken = await asyncio.to_thread(timings, hub.start())
     for name, job, against in (
         ("new", "a new worktree", "`git worktree add`"),
