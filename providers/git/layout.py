@@ -82,12 +82,9 @@ def worktree_around(folder: str) -> str | None:
 
 def git_dir_of(folder: str) -> str:
     """Its `.git`, or the folder that a `.git` file names."""
-    dot_git = os.path.join(folder, ".git")
-    if os.path.isdir(dot_git):
-        return dot_git
-    link = read_line(dot_git)
-    is_link = link.startswith("gitdir: ")
-    return os.path.join(folder, link.removeprefix("gitdir: ")) if is_link else dot_git
+    dot_git = f"{folder}/.git"
+    label, _, link = read_line(dot_git).partition(" ")
+    return os.path.join(folder, link) if label == "gitdir:" else dot_git
 
 
 def head_name(project: str, workspace: str) -> str | None:
