@@ -22,6 +22,36 @@ def hub_finding(hub):
     return f"{finding['result']}: {finding['detail']}"
 
 
+def test_ctrl_c_during_a_restart_leaves_the_hub_as_it_was(unstarted):
+    hub = unstarted.configure().start()
+    busy = hub.new(do(["wait", "gate"]), title="Busy")
+    hub.prompts(busy, 1)
+    with hub.spawned("restart") as restart:
+        assert f"Waiting for the turns of Busy ({busy})" in restart.stderr.readline()
+        meanwhile = hub.new("It waits for the restart")
+        assert "restart" in hub.row(meanwhile)["reason"]
+        restart.send_signal(signal.SIGINT)
+        assert restart.wait(30) == 130
+
+    hub.wait_for(meanwhile, "idle")
+    hub.open_gate("gate")
+    hub.wait_for(busy, "idle")
+    hub.wait_for(hub.new("Later work"), "idle")
+    assert hub.cli("status")["pid"] == hub.process.pid
+
+
+def test_a_restart_says_which_turn_it_cuts_short_and_so_does_the_transcript(unstarted):
+    hub = unstarted.configure().start()
+    asking = hub.new(do(["ask", "make"]), title="Asking")
+    hub.wait_for_pending()
+
+    said = hub.run("restart").stderr
+
+    assert f"The turn of Asking ({asking})" in said and "cut short" in said
+    assert "Redelivered" in hub.prompts(asking, 2)[1]
+    assert any(role == "hub" and "was stopped" in text for role, text in hub.transcript(asking))
+
+
 @pytest.mark.parametrize("lost", ["", "journal.db", "journal.db-wal", "hub.lock"])
 def test_a_hub_whose_files_are_deleted_gives_no_receipt_and_ends(unstarted, lost):
     hub = unstarted.configure().start()

@@ -1,15 +1,26 @@
 """The commands that concern the hub's own process."""
 
 import asyncio
+import logging
 import os
+from collections.abc import AsyncGenerator
 
 from threadpost.actors.system import ActorSystem
+from threadpost.domain import views
 from threadpost.domain.config import Variable, Word
 from threadpost.domain.refusals import Refused
+from threadpost.domain.results import OpenTurn, Result
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub.web.console_api import Handler
 from threadpost.providers.environments import Environments
+
+log = logging.getLogger(__name__)
+
+
+class WindingDown(Result):
+    waits_for: list[OpenTurn] | None = None
+    cuts_short: list[OpenTurn] | None = None
 
 
 class Lifecycle:
@@ -48,16 +59,29 @@ class Lifecycle:
                 raise Refused("unavailable", detail) from None
         self._offered.add(folder)
 
-    async def _shutdown(self, after_turns: bool = False) -> Json:
-        async def wind_down() -> None:
-            try:
-                if after_turns:
-                    await self._system.let_turns_end()
-            finally:
-                self._closing.set()
-
-        self._system.runtime.spawn(wind_down())
+    async def _shutdown(self, after_turns: bool = False) -> Json | AsyncGenerator[WindingDown]:
+        if after_turns:
+            return self._wind_down()
+        self._closing.set()
         return await self._status()
+
+    async def _wind_down(self) -> AsyncGenerator[WindingDown]:
+        """If its caller goes away, the stream ends, and with it the pause."""
+        system = self._system
+        told: list[OpenTurn] = []
+        log.info("Winding down")
+        with system.paused(), system.watching() as changed:
+            while True:
+                changed.clear()
+                turns = await system.look(views.open_turns)
+                if not (awaited := [turn for turn in turns if turn.ends_by_itself]):
+                    break
+                if awaited != told:
+                    yield WindingDown(waits_for=(told := awaited))
+                await changed.wait()
+            yield WindingDown(cuts_short=turns)
+            self._closing.set()
+            await system.stop_agents()
 
 
 def _decoded(text: str) -> str:
