@@ -2,9 +2,8 @@
 
 import click
 
-from threadpost.cli import display
-from threadpost.cli.client import Json
-from threadpost.cli.command import command, here, hub, hub_for_work, show
+from threadpost.cli import completion, display, pending_items
+from threadpost.cli.command import command, here, hub, hub_for_work, message_text, show
 from threadpost.domain.refusals import Refused
 
 _everywhere = click.option(
@@ -14,80 +13,86 @@ _everywhere = click.option(
 
 @command("pending")
 def pending() -> None:
-    """Show all that waits for you, in every project.
+    """Show all that waits for you, in every project, and how to answer it.
 
-    That is requests for permission, proposed threads and held mail, which you answer with
-    `approve` or `deny`. Below them come threads that are blocked or have failed mail.
+    \b
+    permission  an agent asks to run a command or change a file
+    question    an agent asks you something
+    proposal    an agent wants to start a thread
+    held        mail that you stopped, or that reached a limit
+    blocked     a thread's agent cannot run
+    failed      mail that has used up its tries
+    stalled     a turn has long been silent, or without a free agent
     """
     client = hub()
     items = client.call("pending")
-
-    def for_people() -> str:
-        parts = [_item(item) for item in items] or ["Nothing waits for your answer."]
-        if items:
-            parts.append(
-                display.dim("Answer with `threadpost approve ID` or `threadpost deny ID`.")
-            )
-        for row in client.call("list_threads"):
-            if row["status"] == "blocked" or "failed" in row:
-                notes = "\n".join(f"  {note}" for note in display.notes(row))
-                parts.append(f"{display.name_of(row)}  {display.coloured(row['status'])}\n{notes}")
-        return "\n\n".join(parts)
-
-    show(items, for_people)
-
-
-def _item(item: Json) -> str:
-    kind = click.style(item["kind"], fg="yellow")
-    age = display.dim(display.ago(item["createdAt"]))
-    lines = [f"{display.bold(item['id'])}  {kind}  {display.name_of(item)}  {age}"]
-    lines.append(display.indented(item["summary"]))
-    if item["detail"] not in ("", f"command: {item['summary']}"):
-        lines.append(display.indented(item["detail"], "  │ "))
-    return "\n".join(lines)
-
-
-def _answered(item: Json, verb: str) -> None:
-    what = {"held": "the held mail", "proposal": "the proposal"}.get(item["kind"])
-    what = what or f"“{display.printable(item['summary'])}”"
-    show(item, lambda: f"{verb} {what} for {display.name_of(item)}.")
+    show(items, lambda: pending_items.listed(client, items) or "Nothing waits for you.")
 
 
 @command("approve")
-@click.argument("id")
-@click.option("--always", is_flag=True, help="Pick the agent's own option not to ask this again.")
-def approve(id: str, always: bool) -> None:
-    """Grant a permission, start a proposed thread, or release held mail.
+@click.argument("id", shell_complete=completion.pending(lambda kind: kind != "question"))
+@click.option(
+    "--always",
+    is_flag=True,
+    help="Pick the agent's own lasting option. `threadpost pending` shows what that covers.",
+)
+@click.option(
+    "--workspace",
+    is_flag=True,
+    help="Also give the thread the permissions `workspace`, so that it asks less.",
+)
+def approve(id: str, always: bool, workspace: bool) -> None:
+    """Grant a request, start a proposed thread, or let mail or a turn go on.
 
-    ID is from `threadpost pending`.
+    ID is from `threadpost pending`, which says what this does to each item.
     """
-    _answered(hub_for_work().call("approve", id=id, always=always), "Approved")
+    item = hub_for_work().call("approve", id=id, always=always, workspace=workspace)
+    widened = "\nThe thread now has the permissions `workspace`." if workspace else ""
+    show(item, lambda: pending_items.outcome(item, approved=True) + widened)
 
 
 @command("deny")
-@click.argument("id")
-def deny(id: str) -> None:
-    """Refuse a permission or a proposed thread, or fail held mail.
+@click.argument("id", shell_complete=completion.pending())
+@click.option("--reason", help="Why, or what to do instead. The agent is told.")
+def deny(id: str, reason: str | None) -> None:
+    """Refuse a request, a question or a proposed thread, or give mail up for good.
 
-    ID is from `threadpost pending`. The agent that asked, or sent the mail, is told.
+    ID is from `threadpost pending`, which says what this does to each item. The agent that asked,
+    or sent the mail, is told.
     """
-    _answered(hub().call("deny", id=id), "Denied")
+    item = hub().call("deny", id=id, reason=reason)
+    show(item, lambda: pending_items.outcome(item, approved=False))
+
+
+@command("answer")
+@click.argument("id", shell_complete=completion.pending(lambda kind: kind == "question"))
+@click.argument("text")
+def answer(id: str, text: str) -> None:
+    """Answer an agent's question.
+
+    ID is from `threadpost pending`. TEXT is one of the question's choices, or your own words.
+    With - as TEXT, it is read from standard input.
+    """
+    words = message_text(text)
+    item = hub_for_work().call("answer", id=id, text=words)
+    show(item, lambda: f"Answered {display.name_of(item)}.")
 
 
 def _one_or_all(action: str, verb: str, thread: str | None, everywhere: bool) -> None:
     if everywhere == (thread is not None):
         raise Refused("invalid", "Name one THREAD, or give --all.")
+    client = hub() if action == "stop" else hub_for_work()
     if everywhere:
-        result = rows = hub_for_work().call(f"{action}_all")
+        result = rows = client.call(f"{action}_all")
     else:
-        result = hub_for_work().call(action, thread=thread, folder=here())
+        result = client.call(action, thread=thread, folder=here())
         rows = [result]
     lines = [f"{verb} {display.name_of(row)}." for row in rows]
     show(result, lambda: "\n".join(lines) or f"There is nothing to {action}.")
 
 
 @command("stop")
-@click.argument("thread", required=False)
+@click.argument("thread", required=False, shell_complete=completion.threads())
 @_everywhere
 def stop(thread: str | None, everywhere: bool) -> None:
     """Cancel a thread's turn, and hold its mail.
@@ -98,7 +103,7 @@ def stop(thread: str | None, everywhere: bool) -> None:
 
 
 @command("release")
-@click.argument("thread", required=False)
+@click.argument("thread", required=False, shell_complete=completion.threads())
 @_everywhere
 def release(thread: str | None, everywhere: bool) -> None:
     """Let held or failed mail go on.
@@ -109,8 +114,8 @@ def release(thread: str | None, everywhere: bool) -> None:
 
 
 @command("grant")
-@click.argument("reader")
-@click.argument("thread")
+@click.argument("reader", shell_complete=completion.threads())
+@click.argument("thread", shell_complete=completion.threads())
 @click.option("--revoke", is_flag=True, help="Take the grant back.")
 def grant(reader: str, thread: str, revoke: bool) -> None:
     """Let READER's agent read THREAD's transcript.
@@ -122,4 +127,4 @@ def grant(reader: str, thread: str, revoke: bool) -> None:
     show(done, lambda: f"{done['reader']} {may} read {done['threadId']}.")
 
 
-COMMANDS = [pending, approve, deny, stop, release, grant]
+COMMANDS = [pending, approve, deny, answer, stop, release, grant]

@@ -120,26 +120,51 @@ def _width(cell: str) -> int:
 
 
 def threads(rows: list[Json]) -> str:
-    heading = ("THREAD", "TITLE", "STATUS", "AGENT", "BRANCH", "QUEUED", "UPDATED")
-    head, *lines = table([[dim(word) for word in heading], *map(_cells, rows)])
+    cells = [_cells(row) for row in rows]
+    columns = [name for name in cells[0] if any(row[name] for row in cells)]
+    head, *lines = table([[*map(dim, columns)], *([row[it] for it in columns] for row in cells)])
     shown = [head]
     for row, line in zip(rows, lines, strict=True):
         shown += [line, *(dim(f"  └ {note}") for note in notes(row))]
     return "\n".join(shown)
 
 
-def _cells(row: Json) -> list[str]:
+def _cells(row: Json) -> dict[str, str]:
     more = "terminal" if "terminal" in row else row.get("model")
     agent = f"{row['provider']} ({more})" if more else row["provider"]
-    return [
-        row["threadId"],
-        bold(row["title"]),
-        coloured(row["status"]),
-        printable(agent),
-        printable(row["branch"] or "-"),
-        str(row["queued"] or "-"),
-        dim(ago(row["updatedAt"])),
-    ]
+    usage = row.get("usage", {})
+    return {
+        "THREAD": row["threadId"],
+        "TITLE": bold(row["title"]),
+        "STATUS": coloured(row["status"]),
+        "AGENT": printable(agent),
+        "BRANCH": printable(row["branch"] or "-"),
+        "QUEUED": str(row["queued"] or "-"),
+        "TOKENS": _rounded(usage["tokens"]) if usage.get("tokens") else "",
+        "CONTEXT": f"{usage['contextPercent']}%" if "contextPercent" in usage else "",
+        "COST": _dollars(usage["cost"]) if "cost" in usage else "",
+        "UPDATED": dim(ago(row["updatedAt"])),
+    }
+
+
+def project_usage(used: Json) -> str:
+    words = f"This project has used {counted(used['tokens'], 'token')}, with its archived threads."
+    if "cost" not in used:
+        return dim(words)
+    without = used.get("tokensWithoutCost")
+    partial = f", without the {without:,} tokens of agents that report no cost" if without else ""
+    return dim(f"{words} That cost {_dollars(used['cost'])}{partial}.")
+
+
+def _rounded(count: int) -> str:
+    for unit, size in (("M", 1e6), ("k", 1e3)):
+        if count >= size * 0.99995:
+            return f"{count / size:,.1f}{unit}"
+    return str(count)
+
+
+def _dollars(cost: float) -> str:
+    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
 
 
 def notes(row: Json) -> Iterable[str]:

@@ -49,6 +49,16 @@ def connect(home: Home) -> Client:
     return client
 
 
+def reconnect(home: Home) -> Client:
+    """The hub after a restart or a crash. One that the operator has shut down stays down."""
+    if client := find(home):
+        return client
+    with right_to_start(home):  # A restart holds it until the next hub answers.
+        if not reach(home) and not home.address():
+            raise Refused("unavailable", "The hub was shut down. Its work goes on when it starts.")
+    return connect(home)
+
+
 def other_version(address: Address) -> str:
     return (
         f"The hub runs version {address.version}, and this command is {VERSION}."

@@ -1,19 +1,21 @@
 """Commands that make, list and change threads."""
 
+from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
 import click
 
-from threadpost.cli import display
-from threadpost.cli.client import Json
-from threadpost.cli.command import command, here, hub, hub_for_work, message_text, show
+from threadpost.cli import completion, display, waiting
+from threadpost.cli.client import Client, Json
+from threadpost.cli.command import command, here, hub, hub_for_work, message_text, progress, show
 from threadpost.domain.refusals import Refused
 
 _permissions = click.option(
     "--permissions",
-    type=click.Choice(["ask", "allow"]),
-    help="ask: its agent's requests come to you. allow: all are granted, whoever gave it the task.",
+    type=click.Choice(["ask", "workspace", "allow"]),
+    help="ask: its agent's requests come to you. workspace: it works in its own workspace unasked."
+    " allow: all requests are granted, whoever gave it the task.",
 )
 
 
@@ -26,14 +28,19 @@ _permissions = click.option(
 @click.option("--model", help="A model, by the name that its agent uses.")
 @click.option("--worktree", is_flag=True, help="Give it a git worktree and a branch of its own.")
 @_permissions
-def new(message: str | None, **options: object) -> None:
+@waiting.wait_options
+def new(message: str | None, wait: bool, timeout: float | None, **options: object) -> int:
     """Make a thread, and start it on MESSAGE if there is one.
 
     \b
       threadpost new "Review src/api.py, and tell me what you find"
       threadpost new --title Tests --provider codex --worktree
       threadpost new --title Planner - < plan.md
+      threadpost new --worktree --permissions workspace --wait "Fix the failing test"
     """
+    waiting.check_options(wait, timeout)
+    if wait and message is None:
+        raise Refused("invalid", "--wait needs a MESSAGE, or there is nothing to wait for.")
     text = None if message is None else message_text(message)
     client = hub()
     client.share_environment(here())
@@ -47,14 +54,18 @@ def new(message: str | None, **options: object) -> None:
         following = f"Watch it:  threadpost read {thread} --follow"
     where = f"{display.printable(row['provider'])} in {display.short_path(row['workspace'])}"
     lines = [f"Made {display.name_of(row)}: {where}.", *display.notes(row), display.dim(following)]
-    show(row, lambda: "\n".join(lines))
+    if not wait:
+        show(row, lambda: "\n".join(lines))
+        return 0
+    progress("\n".join(lines))
+    return waiting.wait_for(client, thread, timeout, threadId=thread)
 
 
 @command("list")
 @click.option("--archived", is_flag=True, help="List archived threads in place of active ones.")
 @click.option("--all", "everywhere", is_flag=True, help="List the threads of every project.")
 def list_threads(archived: bool, everywhere: bool) -> None:
-    """List this project's threads, and how each is getting on.
+    """List this project's threads, how each is getting on, and what they have used.
 
     \b
     working   it has a turn
@@ -63,28 +74,32 @@ def list_threads(archived: bool, everywhere: bool) -> None:
     waiting   it needs you: see `threadpost pending`
     blocked   its agent cannot run; the hub keeps trying
     """
-    rows = hub().call("list_threads", folder=None if everywhere else here(), archived=archived)
+    client = hub()
+    rows = client.call("list_threads", folder=None if everywhere else here(), archived=archived)
 
     def for_people() -> str:
         if not rows:
             if archived:
                 return "No thread is archived."
             return 'No threads yet. Start one with `threadpost new "a task"`.'
-        return "\n\n".join(_by_project(rows)) if everywhere else display.threads(rows)
+        return "\n\n".join(_by_project(client, rows, named=everywhere))
 
     show(rows, for_people)
 
 
-def _by_project(rows: list[Json]) -> list[str]:
+def _by_project(client: Client, rows: list[Json], *, named: bool) -> Iterator[str]:
     project = itemgetter("project")
-    return [
-        f"{display.bold(display.short_path(path.removesuffix('/.git')))}\n{display.threads([*its])}"
-        for path, its in groupby(sorted(rows, key=project), project)
-    ]
+    usage = client.call("usage", projects=sorted({*map(project, rows)}))
+    for path, its in groupby(sorted(rows, key=project), project):
+        lines = [display.bold(display.short_path(path.removesuffix("/.git")))] if named else []
+        lines.append(display.threads([*its]))
+        if path in usage:
+            lines.append(display.project_usage(usage[path]))
+        yield "\n".join(lines)
 
 
 @command("set")
-@click.argument("thread")
+@click.argument("thread", shell_complete=completion.threads())
 @click.option("--title", help="A new name.")
 @click.option("--model", help="The model for its next turns. '' is the agent's own default.")
 @_permissions
@@ -102,26 +117,46 @@ def set_thread(thread: str, headless: bool, **changes: object) -> None:
 
 
 @command("archive")
-@click.argument("thread")
-def archive(thread: str) -> None:
-    """Put a thread away, and stop its agent.
+@click.argument("threads", nargs=-1, required=True, shell_complete=completion.threads())
+def archive(threads: tuple[str, ...]) -> None:
+    """Put threads away, and stop their agents.
 
-    A running turn is cancelled. Its mail, transcript and worktree are kept for `restore`.
+    A running turn is cancelled. A thread's mail, transcript and worktree are kept for `restore`.
     """
-    row = hub().call("archive", thread=thread, folder=here())
-    show(row, lambda: f"Archived {display.name_of(row)}.")
+    _for_each(hub(), "archive", "Archived", threads)
 
 
 @command("restore")
-@click.argument("thread")
-def restore(thread: str) -> None:
-    """Bring an archived thread back. Mail that waits for it goes on."""
-    row = hub_for_work().call("restore", thread=thread, folder=here())
-    show(row, lambda: f"Restored {display.name_of(row)}.")
+@click.argument(
+    "threads", nargs=-1, required=True, shell_complete=completion.threads(archived=True)
+)
+def restore(threads: tuple[str, ...]) -> None:
+    """Bring archived threads back. Mail that waits for them goes on."""
+    _for_each(hub_for_work(), "restore", "Restored", threads)
+
+
+def _for_each(client: Client, action: str, verb: str, threads: tuple[str, ...]) -> None:
+    if len(threads) == 1:
+        result = client.call(action, thread=threads[0], folder=here())
+        rows = [result]
+    else:
+        # All are looked up first, so that a misspelt name changes nothing.
+        found = {row["threadId"]: row for row in _look_up(client, threads)}
+        result = rows = [
+            row
+            if (row["status"] == "archived") == (action == "archive")
+            else client.call(action, thread=thread)
+            for thread, row in found.items()
+        ]
+    show(result, lambda: "\n".join(f"{verb} {display.name_of(row)}." for row in rows))
+
+
+def _look_up(client: Client, threads: tuple[str, ...]) -> list[Json]:
+    return [client.call("show", thread=thread, folder=here()) for thread in threads]
 
 
 @command("token")
-@click.argument("thread")
+@click.argument("thread", shell_complete=completion.threads())
 def token(thread: str) -> None:
     """Connect an MCP client of your own as an external thread.
 

@@ -40,6 +40,8 @@ def alerts(change: Change) -> Iterator[Alert]:
             continue  # The operator has just done that themselves.
         about = f"{thread.name} asks to run" if pending.kind == "permission" else thread.name
         yield Alert(pending.kind, thread.id, _summary(f"{about}: {pending.summary}"), pending.id)
+    for thread in change.finished:
+        yield Alert("finished", thread.id, _summary(f"{thread.name} has finished."))
 
 
 def _summary(words: str) -> str:

@@ -50,8 +50,8 @@ def test_a_session_at_the_command_line(hub):
     item = hub.wait_for_pending()
     assert hub.cli("pending") == [item]
     assert f"{item['id']}  permission  Lead ({lead})" in hub.run("pending").stdout
-    assert "└ It waits for the operator" in hub.run("list").stdout
-    assert hub.run("approve", item["id"]).stdout == f"Approved “make” for Lead ({lead}).\n"
+    assert "└ It waits for an answer" in hub.run("list").stdout
+    assert f"Approved “make” for Lead ({lead}).\n" in hub.run("approve", item["id"]).stdout
     hub.wait_for(lead, "idle")
     assert [e["role"] for e in hub.cli("read", "lead")] == ["operator", "agent", "tool", "hub"]
     assert "Lead\n  Hello\n  ▸ make\n" in hub.run("read", "Lead").stdout

@@ -16,7 +16,7 @@ def test_json_has_a_projects_mail_in_order_and_a_threads_in_both_directions(hub,
     hub.send(ann.id, "start")
     ann.send(bob, "question")
     hub.send(stranger.id, "elsewhere")
-    bob.send(cy, "two\nlines")
+    bob.send(cy, "two\nlines", wake=False)
     hub.call("archive", thread=cy.id)
 
     whole = json.loads(hub.run("export").stdout)

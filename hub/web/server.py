@@ -19,6 +19,7 @@ from threadpost.hub.home import Address, Home
 from threadpost.hub.lock import locked
 from threadpost.hub.on_pending import AlertFunction
 from threadpost.hub.search import Search
+from threadpost.hub.usage import Usage
 from threadpost.hub.web.api import OperatorApi
 from threadpost.hub.web.console_api import ConsoleApi
 from threadpost.hub.web.console_files import ConsoleFiles
@@ -76,6 +77,7 @@ async def serving(
                     **Lifecycle(core.system, environments, url, closing).commands,
                     **Terminals(core.system, environments, url, closing).commands,
                     "search": Search(core.system, home.journal).search,
+                    "usage": Usage(core.system).of_projects,
                 }
                 routes = _Routes(tools, OperatorApi(core, secret, console, closing, commands))
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):

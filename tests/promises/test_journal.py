@@ -253,7 +253,7 @@ def test_purging_deletes_an_archived_thread_from_the_disk_and_nothing_else(unsta
     for _ in ("now", "after a restart"):
         assert hub.call("list_threads", archived=True) == []
         assert kept.attempt("thread_read", threadId=old.id) == "missing"
-        assert [m["from"] for m in kept.inbox()] == ["operator", old.id]
+        assert [m["from"] for m in kept.inbox()] == ["operator", old.id, "hub"]
         hub.kill()
         hub.start()
 
