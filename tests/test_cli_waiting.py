@@ -1,5 +1,6 @@
 """`wait` and `--wait`, for scripts, and what `list` says of the work afterwards."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -8,6 +9,7 @@ import pytest
 
 from support.fake_agent import do
 from support.waiting import until
+from threadpost.hub import Hub
 
 
 def a_lead_with_a_slow_child():
@@ -67,7 +69,20 @@ def test_it_outlives_a_restart_and_a_crash_but_not_a_shutdown(unstarted):
         hub.prompts(agent, 3)
         hub.cli("shutdown")
         assert waiter.wait(60) == 1 and "was shut down" in waiter.stderr.read()
-    assert hub.home.address() is None
+    assert hub.home.address() is None and "ERROR" not in hub.home.log.read_text()
+
+
+def test_a_wait_whose_command_has_ended_costs_the_hub_nothing(unstarted):
+    async def hang_up():
+        async with Hub(unstarted.home.path, port=0, project=unstarted.project) as embedded:
+            reader = await embedded.operator.new("Never read", provider="external")
+            watchers = embedded.core.system.watchers
+            before = len(watchers)
+            with unstarted.spawned("wait", reader.thread_id):
+                await asyncio.to_thread(until, lambda: len(watchers) > before)
+            await asyncio.to_thread(until, lambda: len(watchers) == before)
+
+    asyncio.run(hang_up())
 
 
 @pytest.mark.parametrize(

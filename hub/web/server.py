@@ -26,6 +26,7 @@ from threadpost.hub.web.console_files import ConsoleFiles
 from threadpost.hub.web.guard import OwnOriginOnly
 from threadpost.hub.web.http import http
 from threadpost.hub.web.lifecycle import Lifecycle
+from threadpost.hub.web.long_calls import while_wanted
 from threadpost.hub.web.port import listen
 from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.mcp_surface.server import McpEndpoint
@@ -79,7 +80,8 @@ async def serving(
                     "search": Search(core.system, home.journal).search,
                     "usage": Usage(core.system).of_projects,
                 }
-                routes = _Routes(tools, OperatorApi(core, secret, console, closing, commands))
+                api = OperatorApi(core, secret, console, closing, commands)
+                routes = _Routes(tools, api, closing)
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):
                     try:
                         home.announce(address, port)
@@ -93,15 +95,18 @@ async def serving(
 
 
 class _Routes:
-    def __init__(self, tools: McpEndpoint, api: OperatorApi) -> None:
+    def __init__(self, tools: McpEndpoint, api: OperatorApi, closing: asyncio.Event) -> None:
         self._tools = tools
         self._api = api
+        self._closing = closing
         self._console = ConsoleFiles()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
         if path in ("/mcp", "/mcp/"):
             await self._tools(scope, receive, send)
+        elif path == "/api/wait":
+            await while_wanted(self._api, self._closing, scope, receive, send)
         elif path.startswith("/api/"):
             await self._api(scope, receive, send)
         else:
