@@ -45,7 +45,7 @@ def threads(*, archived: bool = False) -> Completer:
 def pending(accepts: Callable[[str], bool] = lambda _: True) -> Completer:
     """The ids of what waits, of the kinds that a command accepts."""
     return lambda _, __, typed: [
-        _offer(item["id"], f"{item['kind']}, {item['title']}: {item['summary']}")
+        _offer(item["id"], f"{item['kind']} of {item['title']}: {item['summary']}")
         for item in _ask(dict, "pending")
         if item["id"].startswith(typed) and accepts(item["kind"])
     ]
@@ -61,4 +61,5 @@ def _ask(arguments: Callable[[], Json], command: str) -> list[Json]:
 def _offer(word: str, description: str) -> "CompletionItem[str]":
     from click.shell_completion import CompletionItem
 
-    return CompletionItem(word, help=one_line(description))
+    # click's script for fish ends a description at its first comma.
+    return CompletionItem(word, help=one_line(description.replace(",", "")))

@@ -42,7 +42,7 @@ def pending() -> None:
     help="Also give the thread the permissions `workspace`, so that it asks less.",
 )
 def approve(id: str, always: bool, workspace: bool) -> None:
-    """Grant a request, start a proposed thread, or let mail or a turn go on.
+    """Grant a request or a proposal, or let mail or a turn go on.
 
     ID is from `threadpost pending`, which says what this does to each item.
     """
@@ -55,7 +55,7 @@ def approve(id: str, always: bool, workspace: bool) -> None:
 @click.argument("id", shell_complete=completion.pending())
 @click.option("--reason", help="Why, or what to do instead. The agent is told.")
 def deny(id: str, reason: str | None) -> None:
-    """Refuse a request, a question or a proposed thread, or give mail up for good.
+    """Refuse a request, a question or a proposal, or give mail up.
 
     ID is from `threadpost pending`, which says what this does to each item. The agent that asked,
     or sent the mail, is told.

@@ -65,7 +65,7 @@ def new(message: str | None, wait: bool, timeout: float | None, **options: objec
 @click.option("--archived", is_flag=True, help="List archived threads in place of active ones.")
 @click.option("--all", "everywhere", is_flag=True, help="List the threads of every project.")
 def list_threads(archived: bool, everywhere: bool) -> None:
-    """List this project's threads, how each is getting on, and what they have used.
+    """List this project's threads, with their status and usage.
 
     \b
     working   it has a turn

@@ -23,6 +23,8 @@ _ROWS_AT_ONCE = 20_000
 # The first line of a tool call whose words are found as mail too, in each agent's spelling.
 _SENDS_MAIL = re.compile(
     r"(?:[\w.]*threadpost[_./: ]+)?thread_(?:send|create)(?: \(threadpost MCP Server\))?\n"
+    r"(?!(?s:.*)^threadId: operator$)",  # A question is no mail, so this is its only record.
+    re.MULTILINE,
 )
 
 _MAIL = "thread, title, messages.id, NULL, sender, created_at, text, messages.sequence, 0"

@@ -4,6 +4,7 @@ import pytest
 
 from support.fake_agent import do
 from support.hub import repository
+from support.waiting import until
 from threadpost.domain.refusals import Refused
 
 
@@ -44,8 +45,11 @@ def test_it_finds_mail_and_transcripts_of_this_project_alone(hub, tmp_path):
 
 def test_mail_is_found_once_and_not_also_as_the_call_that_sent_it(hub):
     reader = hub.external().id
-    sender = hub.new(do(["call", "thread_send", {"threadId": reader, "message": "An okapi"}]))
-    hub.wait_for(sender, "idle")
+    sends = {reader: "An okapi", "operator": "Which giraffe?"}
+    calls = (["call", "thread_send", {"threadId": to, "message": it}] for to, it in sends.items())
+    sender = hub.new(do(*calls))
+    until(lambda: hub.states(sender) == ["done"])
+    assert [hit["threadId"] for hit in found(hub, "giraffe")] == [sender]
     assert "An okapi" in str(hub.transcript(sender))
     assert [(hit["from"], hit["threadId"]) for hit in found(hub, "okapi")] == [(sender, reader)]
 
