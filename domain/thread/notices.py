@@ -8,6 +8,7 @@ from threadpost.domain.decision import Decision
 from threadpost.domain.effects import SetTimer
 from threadpost.domain.mailbox import Message, Outcome
 from threadpost.domain.messages import Notice, thread_rule
+from threadpost.domain.phases import AT_WORK
 from threadpost.domain.records import Thread, TurnEnd
 
 BLOCKED_SECONDS = 30.0
@@ -79,12 +80,15 @@ class Sent:
 
 def cares_for_sends(thread: Thread) -> bool:
     mailbox = thread.mailbox
-    return thread.worked or bool(mailbox.open and any(it.notify for it in mailbox.handed_over()))
+    owes = mailbox.open and any(message.notify for message in mailbox.handed_over())
+    return bool(owes or thread.worked or thread.blocked)
 
 
 @thread_rule
 def sent(d: Decision, me: Thread, it: Sent) -> None:
     me.worked = False
+    if me.phase in AT_WORK:
+        me.blocked = None  # It has reached its model again.
     d.save(me)
     for message in me.mailbox.handed_over():
         if message.notify and message.sender == it.to and message.reply != "reported":

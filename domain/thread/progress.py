@@ -36,15 +36,14 @@ class Reports:
 @thread_rule
 def take(d: Decision, me: Thread, it: Reports) -> None:
     for report in it.reports:
+        # An agent that is turned away often says so as its answer, just before it ends.
+        if me.blocked and _is_from_model(report) and type(it.reports[-1]) is not reports.Stopped:
+            _unblock(d, me)
         match report:
             case TurnEnded():
                 _turn_ended(d, me, report)
             case reports.Wrote():
                 d.write(me, report.role, report.text, report.entry)
-                # An agent that is turned away often says so as its answer, just before it ends.
-                is_last_word = isinstance(it.reports[-1], reports.Stopped)
-                if me.blocked and report.role != "hub" and not is_last_word:
-                    _unblock(d, me)
             case reports.Worked():
                 notices.worked(d, me)
             case reports.Prepared():
@@ -138,6 +137,12 @@ def terminal_turn_failed(d: Decision, me: Thread, fault: Fault) -> None:
         _block(d, me, fault, at_start=False, seen=True)
     else:
         _charge_a_try(d, me, fault, in_turn=True, seen=True)
+
+
+def _is_from_model(report: reports.Report) -> bool:
+    if isinstance(report, reports.Wrote):
+        return report.role != "hub"
+    return isinstance(report, reports.Worked | reports.Asked | reports.Questioned)
 
 
 def _unblock(d: Decision, me: Thread) -> None:
