@@ -9,7 +9,6 @@ from threadpost.actors.runtime import HubFailure, LoopActor, Ref, Reply, Runtime
 from threadpost.domain.decision import Decision
 from threadpost.domain.history import Unread
 from threadpost.domain.messages import supervisor_rule, thread_rule
-from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
 
 # Importing a module enters its rules.
@@ -51,40 +50,43 @@ class Directory:
         return ref
 
     def insist(
-        self, address: str | None, message: object, then: Callable[[], object] = lambda: None
+        self,
+        address: str | None,
+        message: object,
+        then: Callable[[], object] = lambda: None,
+        is_wanted: Callable[[], bool] = lambda: True,
     ) -> None:
         """Ask until it is committed. For the hub's own messages, which no caller sends again."""
-        _Insistence(self, address, message, then).send()
+        _Insistence(self, address, message, then, is_wanted).send()
 
 
+@dataclass(eq=False)
 class _Insistence(Reply[object]):
-    _seconds = _FIRST_RETRY_SECONDS
-    _failures = 0
-
-    def __init__(
-        self, directory: Directory, address: str | None, message: object, then: Callable[[], object]
-    ) -> None:
-        self._directory = directory
-        self._address = address
-        self._message = message
-        self._then = then
+    directory: Directory
+    address: str | None
+    message: object
+    then: Callable[[], object]
+    is_wanted: Callable[[], bool]
+    seconds: float = _FIRST_RETRY_SECONDS
+    failures: int = 0
 
     def send(self) -> None:
-        directory = self._directory
-        directory.runtime.send(directory.find(self._address), self._message, self)
+        if self.is_wanted():
+            self.directory.runtime.send(self.directory.find(self.address), self.message, self)
+        else:
+            self.then()
 
     def set(self, value: object = None) -> None:
-        self._then()
+        self.then()
 
     def fail(self, error: BaseException) -> None:
-        """A disk can mend. A message that fails each new actor cannot."""
-        self._failures += isinstance(error, HubFailure)
-        may_pass = isinstance(error, Refused) and error.reason == "unavailable"
-        if may_pass and self._failures < supervision.RESTARTS:
-            self._directory.runtime.later(self._seconds, self.send)
-            self._seconds = min(self._seconds * 2, _LONGEST_RETRY_SECONDS)
+        """A disk can mend. A message that fails on after its actor was given up cannot."""
+        self.failures += isinstance(error, HubFailure)
+        if self.failures > supervision.RESTARTS + 1:
+            self.then()
         else:
-            self._then()
+            self.directory.runtime.later(self.seconds, self.send)
+            self.seconds = min(self.seconds * 2, _LONGEST_RETRY_SECONDS)
 
 
 class _Decider(LoopActor):

@@ -31,13 +31,13 @@ class Ledger:
         setting: Setting,
         executor: Executor,
         on_commit: Callable[[Change], None],
-        on_load: Callable[[State], None],
+        on_reload: Callable[[], None],
     ) -> None:
         self.journal = Journal(executor, on_failure=self._roll_back)
         self._runtime = runtime
         self._setting = setting
         self._on_commit = on_commit
-        self._on_load = on_load
+        self._on_reload = on_reload
         self._state = State()
         self._decision: Decision | None = None
         self._loading: asyncio.Task[None] | None = None
@@ -46,11 +46,11 @@ class Ledger:
         runtime.end_step = self._end_step
         runtime.pause(True)
 
-    async def load(self) -> None:
+    async def load(self) -> State:
         self._state = await self.journal.read(queries.load_state)
         self._loading = None
         self._runtime.pause(False)
-        self._on_load(self._state)
+        return self._state
 
     def decision(self) -> Decision:
         """That of the present step."""
@@ -108,7 +108,8 @@ class Ledger:
     async def _load_again(self) -> None:
         while True:
             try:
-                return await self.load()
+                await self.load()
+                return self._on_reload()
             except Refused as refusal:
                 log.error("The state could not be read again: %s", refusal.detail)
                 self._runtime.refuse_calls(refusal)

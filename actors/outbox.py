@@ -14,6 +14,7 @@ class Outbox:
 
     def __init__(self, runtime: Runtime, send: Send, on_stopped: Callable[[], None]) -> None:
         """`on_stopped` is called once the last report, `Stopped`, is committed."""
+        self.wanted = True  # False once its thread has given the run up.
         self._runtime = runtime
         self._send = send
         self._on_stopped = on_stopped
@@ -32,9 +33,6 @@ class Outbox:
     def overtake(self, report: Report) -> None:
         """For what must keep its order among the agent's tool calls, which wait for no batch."""
         self._send([report], lambda: None)
-
-    def abandon(self) -> None:
-        self._send = lambda _, then: then()
 
     def _send_waiting(self) -> None:
         if self._waiting and not self._under_way:

@@ -39,7 +39,7 @@ class Runs:
             self._set_timer(effect)
         elif run := self._runs.get(effect.thread):
             if type(effect) is AbandonAgent:
-                run[1].abandon()
+                run[1].wanted = False
                 effect = StopAgent(effect.thread)
             # A run that has just ended still reports so, and the rules take it from there.
             self._around.runtime.send(run[0], effect)
@@ -56,8 +56,11 @@ class Runs:
             self._timers[key] = self._around.runtime.later(timer.seconds, fire)
 
     def _start(self, start: StartAgent) -> None:
+        def is_wanted() -> bool:
+            return outbox.wanted
+
         def report(reports: list[Report], then: Callable[[], None]) -> None:
-            self._directory.insist(start.thread, progress.Reports(reports), then)
+            self._directory.insist(start.thread, progress.Reports(reports), then, is_wanted)
 
         def on_stopped() -> None:
             if self._runs.get(start.thread) is run:

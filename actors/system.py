@@ -12,7 +12,7 @@ from threadpost.actors.deciding import Directory, Look
 from threadpost.actors.ledger import Ledger
 from threadpost.actors.provider import Providers, Workspaces
 from threadpost.actors.runs import Runs
-from threadpost.actors.runtime import AwaitedReply, Ref, Runtime
+from threadpost.actors.runtime import HubFailure, Ref, Runtime
 from threadpost.domain import views
 from threadpost.domain.config import Config
 from threadpost.domain.decision import Change, Setting
@@ -24,6 +24,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Row
 from threadpost.domain.state import State
 from threadpost.domain.supervisor import lookup, operator, projects, supervision
+from threadpost.domain.thread import progress
 from threadpost.domain.world import World
 from threadpost.persistence import queries
 from threadpost.persistence.executor import Executor
@@ -59,7 +60,6 @@ class ActorSystem:
         self._directory = Directory(self.runtime, self._ledger)
         around = Surroundings(self.runtime, self._setting, providers, workspaces)
         self._runs = Runs(around, self._directory, self.credentials)
-        self._started: AwaitedReply[None] | None = None
         self.read = self._ledger.journal.read
 
     @property
@@ -68,9 +68,21 @@ class ActorSystem:
 
     async def start(self) -> None:
         """Take up the work that the journal shows."""
-        started = self._started = AwaitedReply()
-        await self._ledger.load()
-        await started.result
+        state = await self._ledger.load()
+        for thread in state.threads.values():
+            if thread.pulls:
+                external = thread.provider == EXTERNAL
+                self.credentials.set(SetToken(thread.id, thread.token_hash, True, external))
+        # A step for each thread, so that one whose actor fails cannot keep the hub down.
+        threads, ask, find = supervision.with_work(state), self.runtime.ask, self._directory.find
+        steps = [ask(self.supervisor, supervision.TakeUp(hub_started=True))]
+        steps += (ask(find(thread), progress.Recover()) for thread in threads)
+        outcomes = await asyncio.gather(*steps, return_exceptions=True)
+        for address, outcome in zip([None, *threads], outcomes, strict=True):
+            if address and isinstance(outcome, HubFailure):
+                self._directory.insist(address, progress.Recover())
+            elif isinstance(outcome, BaseException):
+                raise outcome
 
     def ask(self, message: Call[T]) -> asyncio.Future[T]:
         """The answer comes once all that the message has caused is on disk."""
@@ -120,14 +132,7 @@ class ActorSystem:
             yield
         finally:
             self._setting.paused -= 1
-            self._directory.insist(None, supervision.TakeUp())
-
-    async def let_turns_end(self) -> None:
-        self._setting.paused += 1
-        with self.watching() as changed:
-            while any(it.ends_by_itself for it in await self.look(views.open_turns)):
-                await changed.wait()
-                changed.clear()
+            self._directory.insist(None, supervision.Resume())
 
     @contextmanager
     def watching(self, thread: str | None = None) -> Iterator[asyncio.Event]:
@@ -163,15 +168,8 @@ class ActorSystem:
         self.runtime.halt()
         self._ledger.journal.abandon()
 
-    def _take_up(self, state: State) -> None:
-        if started := self._started:
-            self._started = None
-            for thread in state.threads.values():
-                if thread.pulls:
-                    self.credentials.set(
-                        SetToken(thread.id, thread.token_hash, True, thread.provider == EXTERNAL)
-                    )
-        self.runtime.send_first(self.supervisor, supervision.TakeUp(bool(started)), started)
+    def _take_up(self) -> None:
+        self.runtime.send_first(self.supervisor, supervision.TakeUp(hub_started=False), None)
 
     def _act(self, change: Change) -> None:
         for effect in change.effects:

@@ -97,7 +97,7 @@ def test_a_cancelled_turn_finishes_only_mail_that_its_agent_saw(end, seen, left)
 def test_mail_whose_cancel_the_hub_did_not_live_to_see_is_held_as_a_repeat():
     desk = Desk().in_turn()
     desk.take(commands.Stop())
-    desk.take(progress.Recover(hub_started=True))
+    desk.take(progress.Recover())
     assert [(it.state, it.repeat) for it in desk.me.mailbox.open.values()] == [("held", True)]
 
 

@@ -18,7 +18,7 @@ from threadpost.domain.effects import RunTurn
 from threadpost.domain.refusals import Refused
 from threadpost.domain.supervisor import creation
 from threadpost.domain.supervisor.tools import Send
-from threadpost.domain.thread import progress, terminals
+from threadpost.domain.thread import progress, terminals, turns
 from threadpost.domain.thread.commands import Speak
 from threadpost.hub import Hub
 from threadpost.mcp_surface.surface import SurfaceActor
@@ -157,6 +157,26 @@ def test_the_supervisor_gives_up_on_an_actor_that_keeps_failing_and_says_so(
             monkeypatch.setattr(progress, "finish", real)
             await core.operator.approve(item)
             await reaches(core, thread, "done")
+
+    uvloop.run(scenario())
+
+
+def test_a_thread_whose_actor_always_fails_keeps_neither_the_hub_nor_a_sibling_down(
+    inside, unstarted, monkeypatch
+):
+    async def scenario():
+        async with inside() as core:
+            threads = [await new(core, unstarted, do(["wait", "gate"])) for _ in range(2)]
+            for thread in threads:
+                await reaches(core, thread, "delivered")
+        (broken, sound), real = threads, turns.next_batch
+        monkeypatch.setattr(
+            turns, "next_batch", lambda d, me: real(d, None if me.id == broken else me)
+        )
+        unstarted.open_gate("gate")
+        async with inside() as core:
+            await reaches(core, sound, "done")
+            await reaches(core, broken, "held")
 
     uvloop.run(scenario())
 

@@ -3,35 +3,56 @@
 from dataclasses import dataclass
 
 from threadpost.domain.decision import Decision
-from threadpost.domain.mailbox import Mailbox
-from threadpost.domain.messages import Call, supervisor_rule
+from threadpost.domain.messages import Call, ReviewSlot, supervisor_rule
+from threadpost.domain.state import State
 from threadpost.domain.supervisor import waits
-from threadpost.domain.thread import progress
+from threadpost.domain.thread import progress, turns
 
 RESTARTS = 5
 RESTARTS_WITHIN_SECONDS = 60
 
 
 @dataclass(slots=True)
-class TakeUp(Call[None]):
-    """The state is as the journal has it. After a start of the hub, no run in it goes on."""
+class TakeUp:
+    """The state has just been read, so the slots and the line for them are worked out again."""
 
-    hub_started: bool = False
+    hub_started: bool
 
 
 @supervisor_rule
 def take_up(d: Decision, it: TakeUp) -> None:
     for thread in d.state.threads.values():
-        if thread.has_agent and d.setting.catalog.runs_process(thread.provider):
-            d.state.slots[thread.id] = thread
+        if (thread.has_agent or thread.mailbox.waking) and d.setting.catalog.runs_process(
+            thread.provider
+        ):
+            if thread.has_agent:
+                d.state.slots[thread.id] = thread
+            elif not it.hub_started:
+                d.tell_supervisor(ReviewSlot(thread.id))
         if thread.wait_until and it.hub_started:
             waits.set_timer(d, thread.id, thread.wait_until, max(thread.wait_until - d.now, 0))
-        if thread.phase != "off" or thread.blocked or _has_work(thread.mailbox):
-            d.tell(thread.id, progress.Recover(it.hub_started))
 
 
-def _has_work(mailbox: Mailbox) -> bool:
-    return bool(mailbox.waking or mailbox.count("failed"))
+def with_work(state: State) -> list[str]:
+    """The threads whose actors may have something to do without being told. Oldest mail first."""
+    found = [
+        it
+        for it in state.threads.values()
+        if it.phase != "off" or it.blocked or it.mailbox.waking or it.mailbox.count("failed")
+    ]
+    found.sort(key=lambda it: it.mailbox.oldest_waking() if it.mailbox.waking else 0)
+    return [thread.id for thread in found]
+
+
+@dataclass(slots=True)
+class Resume:
+    """A pause of the hub is over."""
+
+
+@supervisor_rule
+def resume(d: Decision, _: Resume) -> None:
+    for thread in with_work(d.state):
+        d.tell(thread, turns.Advance())
 
 
 @dataclass(slots=True)

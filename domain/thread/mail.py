@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from threadpost.domain import requests, views
 from threadpost.domain.decision import Decision
 from threadpost.domain.effects import SetTimer
-from threadpost.domain.ids import MESSAGE_ID_CHARS, OPERATOR
+from threadpost.domain.ids import HUB, MESSAGE_ID_CHARS, OPERATOR
 from threadpost.domain.mailbox import Message, MessageState, Outcome
 from threadpost.domain.messages import Attended, thread_rule
 from threadpost.domain.records import Hold, Thread
@@ -111,5 +111,6 @@ def requeue(d: Decision, me: Thread, message: Message, *, seen: bool, charged: b
 def deny(d: Decision, me: Thread, messages: list[Message], why: str, *, wake: bool = True) -> None:
     for message in messages:
         message.notify = False
-        d.move(message, "denied")
+        # The hub's quiet notes to the agent are no one's task, and still hold.
+        d.move(message, "queued" if message.sender == HUB and not message.wake else "denied")
     notices.tell_senders(d, me, messages, "denied", f"will not handle {{mail}}: {why}", wake=wake)

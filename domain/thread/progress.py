@@ -94,15 +94,14 @@ def rested(d: Decision, me: Thread, _: Rested) -> None:
 
 @dataclass(slots=True)
 class Recover:
-    hub_started: bool
+    """The hub has just started, so any run or rest that the journal shows is over."""
 
 
 @thread_rule
-def recover(d: Decision, me: Thread, it: Recover) -> None:
-    if it.hub_started:
-        notices.watch_block(d, me)
-        _stopped(d, me, _HUB_DIED if me.phase in IN_TURN else None, seen=True)
-        d.shift(me, "rested")
+def recover(d: Decision, me: Thread, _: Recover) -> None:
+    notices.watch_block(d, me)
+    _stopped(d, me, _HUB_DIED if me.phase in IN_TURN else None, seen=True)
+    d.shift(me, "rested")
 
 
 @dataclass(slots=True)
@@ -153,7 +152,7 @@ def _unblock(d: Decision, me: Thread) -> None:
 def _ready(d: Decision, me: Thread, ready: reports.Ready) -> None:
     if not d.shift(me, "ready"):
         return
-    me.can_steer = ready.can_steer
+    me.can_steer, me.retiring = ready.can_steer, False
     # Most agents cannot load a conversation that was never prompted.
     if ready.conversation == me.conversation or me.mailbox.waking:
         me.conversation = ready.conversation

@@ -44,6 +44,16 @@ def advance(d: Decision, me: Thread) -> None:
         d.tell_supervisor(Settled(me.id))
 
 
+@dataclass(slots=True)
+class Advance:
+    """It only makes the actor look at what is due, as it does after every message."""
+
+
+@thread_rule
+def look_again(d: Decision, me: Thread, _: Advance) -> None:
+    pass
+
+
 def is_due(d: Decision, thread: Thread) -> bool:
     """Whether it has mail that the hub is to run a turn on."""
     return bool(thread.mailbox.waking) and not (thread.pulls or d.setting.paused)
@@ -92,7 +102,6 @@ def should_give_way(d: Decision, me: Thread) -> bool:
 def _start_agent(d: Decision, me: Thread) -> None:
     d.shift(me, "start")
     d.close_all(me, "stalled")
-    me.retiring = False
     place, token = me.agent_place, d.new_token(me)
     d.then(StartAgent(me.id, me.provider, place, me.conversation, token, me.permissions, me.state))
 
