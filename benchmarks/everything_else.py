@@ -60,6 +60,7 @@ def timings(hub: Hub, large: bool) -> dict[str, float]:
         "thread_send with requestId": lambda: me.send(deep, text, requestId=next(keys)),
         "thread_list, 100": lambda: me.call("thread_list", limit=100),
         "thread_inbox": deep.inbox,
+        "thread_wait": lambda: me.call("thread_wait", threadIds=[deep.id]),
         "thread_read": lambda: me.call("thread_read", threadId=agent),
         "thread_archive": lambda: me.call("thread_archive", threadId=spare),
         "thread_create": lambda: me.call("thread_create", message=text),
@@ -71,6 +72,7 @@ def timings(hub: Hub, large: bool) -> dict[str, float]:
         *(["grant", "Me", "Deep"], ["stop", "Deep"], ["release", "Deep"], ["token", "Deep"]),
         *(["archive", spare], ["restore", spare], ["export", "--format", "json"]),
         *(["export", "--format", "mermaid"], ["backup", str(backup)], ["doctor"]),
+        *(["wait", "Agent"], ["diff", spare], ["search", "Next"], ["clean"]),
     ]
     before: dict[str, Callable[[], object]] = {
         "thread_archive": partial(state, False),

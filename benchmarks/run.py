@@ -14,6 +14,7 @@ JOBS = (
     "launchers",
     "embedded",
     "scale",
+    "waits",
     "search",
     "worktrees",
     "commands",
