@@ -102,7 +102,7 @@ def _run_again(
     with tempfile.TemporaryDirectory(prefix="threadpost-") as name:
         folder = Path(name)
         (file := folder / "replays").write_text(json.dumps(replays))
-        words = [it["test"] for it in replays.values()]
+        words = [f"--rootdir={config.rootpath}", *(it["test"] for it in replays.values())]
         # A project's own options must not make this run overwrite what the first has written.
         words += [f"--sim-reproduce={file}", f"--basetemp={folder / 'tests'}", "--maxfail=0"]
         words += [f"--override-ini=cache_dir={folder / 'cache'}"] * hasattr(config, "cache")
