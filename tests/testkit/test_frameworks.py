@@ -148,6 +148,15 @@ def test_a_misuse_fails_the_test_even_where_it_is_swallowed(sim, misuse):
         run_script(sim, script)
 
 
+def test_a_plain_script_cannot_use_its_turn_on_another_thread(sim):
+    def script(turn):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(turn.list)
+
+    with pytest.raises(Misuse, match="another OS thread"):
+        run_script(sim, script)
+
+
 def test_a_swallowed_misuse_fails_a_live_hub_too(live_hub):
     async def script(turn):
         with suppress(Misuse):
