@@ -47,7 +47,9 @@ def test_the_overview_tells_what_finished_failed_and_waits_and_what_it_cost(hub,
         ]
     )
     rows = console.main.locator(".standing")
-    expect(rows).to_contain_text(["make deploy", "It waits for Slow, until", "All 12 pass."])
+    expect(rows).to_contain_text(
+        ["make deploy", "It broke", "It waits for Slow, until", "All 12 pass."]
+    )
     expect(rows.last).to_contain_text("600K tokenscontext 85%$1.25")
     expect(console.open(done).main.locator(".view-header")).to_contain_text("$1.25")
 

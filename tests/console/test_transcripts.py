@@ -43,6 +43,13 @@ def test_a_long_code_block_is_one_block_and_is_copied_exactly(hub, console):
     expect(console.page.get_by_text("with 840 invisible characters")).to_be_visible()
 
 
+def test_a_reply_that_is_too_long_to_format_is_shown_as_written(hub, console):
+    thread = hub.new(do(["flood", "Some **bold** words.\n\n" * 100]))
+    expect(console.open(thread).speech().locator("pre")).to_be_visible()
+    console.button("Stop").click()
+    expect(console.card("is on hold")).to_be_visible()
+
+
 def test_a_selection_and_a_click_outlast_updates(console, streaming):
     for words in ("Select these words.", "first"):
         console.speech().evaluate(

@@ -6,6 +6,7 @@ import { h } from "./dom.js";
 import { visible } from "./format.js";
 
 const TAGS = new Set("p blockquote ul ol li table thead tbody tr th td em strong s".split(" "));
+const FORMATTED_CHARS = 200_000; // The elements of a longer text would freeze the tab.
 const WEB_ADDRESS = /^https?:\/\//i;
 
 // A link definition is shown nowhere, so it could hide words from the operator.
@@ -13,6 +14,7 @@ const parser = markdownit({ linkify: true, breaks: true }).disable("reference");
 parser.validateLink = (address) => WEB_ADDRESS.test(address);
 
 export function markdown(text) {
+  if (text.length > FORMATTED_CHARS) return codeBlock(text, "text");
   const tokens = parser.parse(text, {});
   // Near its limit of nesting, the parser starts to drop text.
   const tooDeep = tokens.some(({ level }) => level > parser.options.maxNesting / 2);

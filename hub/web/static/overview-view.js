@@ -3,7 +3,7 @@
 import { button, empty, linkButton, status } from "./controls.js";
 import { h, oncePerFrame, slot } from "./dom.js";
 import { usageFacts, why } from "./facts.js";
-import { excerpt, hubWords, time, visible } from "./format.js";
+import { excerpt, hubWords, time, visible, withoutColours } from "./format.js";
 import { isUnread, lastWords, markRead } from "./last-words.js";
 import { mark, name, unreadMark } from "./names.js";
 import { pagedList } from "./paged-list.js";
@@ -51,12 +51,15 @@ function withWords(outcome, { row, need }) {
   const id = row.threadId;
   const said = lastWords(id);
   const words = said && excerpt(said.text);
-  return { id, outcome, row, need: need && gist(need), words, unread: isUnread(id) };
+  const { kind, summary, detail } = need ?? {};
+  const shown = summary && { kind, summary, detail: kind === "failed" ? detail : "" };
+  return { id, outcome, row, need: shown, words, unread: isUnread(id) };
 }
 
-function gist({ kind, summary }) {
-  const lead = { permission: "It asks for permission: ", question: "It asks: " }[kind] ?? "";
-  return summary && lead + visible(summary);
+function gist({ kind, summary, detail }) {
+  if (kind === "permission") return ["It asks for permission: ", h("code", visible(summary))];
+  if (kind === "question") return ["It asks: ", visible(summary)];
+  return [hubWords(summary), " ", excerpt(withoutColours(detail))];
 }
 
 function tally({ counts, used: { tokens, cost, isPartial } }) {
@@ -78,7 +81,7 @@ function heading({ id }) {
 }
 
 function standing({ id, outcome, row, need, words, unread }) {
-  const note = need ? hubWords(need) : (why(row) ?? BAD_ENDS[row.lastTurn]);
+  const note = need ? gist(need) : (why(row) ?? BAD_ENDS[row.lastTurn]);
   return h(
     "a.standing",
     { href: href("thread", id), "data-outcome": outcome, "data-unread": unread },

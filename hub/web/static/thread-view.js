@@ -77,7 +77,7 @@ function header(row) {
     branchFact(row),
     createdBy && h("span.fact.minor", "created by", nameLink(createdBy)),
     usageFacts(row),
-    h("code.fact.minor", threadId),
+    !row.branch?.endsWith(threadId) && h("code.fact.minor", threadId),
   ];
   const actions = row.status !== "archived" && [
     !row.held && stop(threadId, "quiet"),
