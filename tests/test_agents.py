@@ -55,6 +55,21 @@ def test_an_unknown_error_while_restoring_keeps_the_conversation(unstarted):
     assert len({prompt["session"] for prompt in hub.events(agent, "prompt")}) == 1
 
 
+def test_the_operators_compact_goes_before_the_mail_that_waits_on_a_full_context(hub):
+    sibling, agent = hub.external(), hub.new()
+    (hub.fake / "refusal").write_text('[-32603, "Prompt is too long"]')
+    sibling.send(agent, "/compact")
+    assert "/compact" in hub.wait_for(agent, "blocked")["reason"]
+    hub.send(agent, "/compact keep the plan")
+    until(lambda: "/compact keep the plan" in hub.prompts(agent))
+    (hub.fake / "refusal").unlink()
+    hub.call("release", thread=agent)
+    hub.wait_for(agent, "idle")
+    *_, command, probe, mail = hub.prompts(agent)
+    assert command == "/compact keep the plan" and "Ready." in probe
+    assert mail.startswith("> Message from thread") and "keep the plan" not in mail
+
+
 def test_a_stop_before_the_prompt_sends_none_and_keeps_the_mail(hub):
     agent = hub.new("hello", model="slow-to-set")
     until(lambda: hub.events(agent, "model"))

@@ -64,6 +64,7 @@ class Client:
         self._meter = parts.meter
         self._calls: dict[str, ToolCall | None] = {}  # None once it has finished.
         self._message: object = None
+        self._at_work = False
         self._limit_ends: float | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -75,6 +76,7 @@ class Client:
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
+        self._lose_background()
 
     def parameters(self, for_command: bool = False) -> Mapping[str, Any]:
         """Further parameters for opening the conversation."""
@@ -187,6 +189,16 @@ class Client:
         self._meter.context(amount(update.get("used")), amount(update.get("size")))
         if dig(update, "cost", "currency") == "USD":
             self._meter.total_cost(amount(update["cost"].get("amount")))
+
+    def _background(self, at_work: bool) -> None:
+        self._at_work = at_work
+        self._listener.background(at_work)
+
+    def _lose_background(self) -> None:
+        """For a restart within one run. Where the run ends, its thread notes the loss."""
+        if self._at_work:
+            self._listener.note("Its work in the background was cut short: its agent restarts.")
+            self._background(False)
 
     def _tokens_in(self, usage: Any) -> float:
         """Of the `usage` in the answer to a prompt, what has not been counted yet."""

@@ -202,7 +202,7 @@ class Session:
     async def _put(self, prompt: Prompt, turn: RunTurn, is_last: bool) -> Ending:
         """The mail counts as seen with its last prompt, so that a cancel loses none."""
         client, listener = self._client, self._launch.listener
-        if not prompt.compacts:
+        if not prompt.compacts or client.cancelled:
             return await self._converse(prompt, turn, is_last)
         if not client.can_compact or prompt.compacts == self._meter.saved.compacted:
             if not client.can_compact:

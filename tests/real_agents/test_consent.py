@@ -80,17 +80,22 @@ def test_a_request_shows_the_change_and_no_grant_widens_the_thread(hub, model, a
     assert "changed" in file.read_text()
 
 
-def test_codex_says_that_always_outlasts_the_thread_and_only_always_saves_a_rule(hub, model):
-    thread = hub.new(model.cue(touch("one"), touch("two")), provider="codex", permissions="ask")
-    rules = hub.user / ".codex/rules"
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_always_says_where_its_rule_is_saved_and_nothing_else_saves_one(hub, model, agent):
+    rules, words = {
+        "claude": (hub.project / ".claude/settings.local.json", ".claude/settings.local.json"),
+        "codex": (hub.user / ".codex/rules/default.rules", "your own Codex settings"),
+    }[agent]
+    tags = (shell(f"git tag {it}", sandbox_permissions="require_escalated") for it in "ab")
+    thread = hub.new(model.cue(*tags), provider=agent, permissions="ask")
     hub.call("approve", id=hub.wait_for_pending()["id"])
     request = hub.wait_for_pending()
-    assert not list(rules.glob("*"))
+    assert not rules.exists()
     always = request["options"]["always"]
-    assert "start with `touch two`" in always and "your own Codex settings" in always
+    assert "don't ask again" in always and "git tag" in always and words in always
     assert hub.call("approve", id=request["id"], always=True)["chosen"] == always
     hub.wait_for(thread, "idle")
-    assert ["two" in file.read_text() for file in rules.glob("*")] == [True]
+    assert "tag" in rules.read_text()
 
 
 def test_claude_plans_without_getting_wider_or_being_cut_off(hub, model):

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from real_agents.model import Refusal, ask, call, say, shell, use
+from real_agents.model import Pause, Refusal, ask, call, say, shell, use
 from real_agents.model_apis import TOKENS, Unfinished
 from real_agents.settings import OTHER_MODEL
 
@@ -79,6 +79,20 @@ def test_a_codex_subagent_that_outlives_the_turn_is_work_and_may_ask(hub, model)
         thread,
         model.cue(use("spawn_agent", task_name="other", message=errand, fork_turns="none")),
     )
+
+
+def test_a_claude_subagent_in_the_background_is_work_may_ask_and_is_counted(hub, model):
+    thinking = Pause()
+    errand = model.cue(thinking, shell("touch made"))
+    spawn = call("Agent", description="Help", prompt=errand, run_in_background=True)
+    thread = hub.new(model.cue(spawn, say("Delegated.")), provider="claude", permissions="ask")
+    hub.until(lambda: ("agent", "Delegated.") in hub.transcript(thread))
+    thinking.wait_until_reached()
+    assert hub.row(thread)["status"] == "working"
+    thinking.end()
+    hub.call("approve", id=hub.wait_for_pending()["id"])
+    usage = hub.wait_for(thread, "idle")["usage"]
+    assert (hub.project / "made").exists() and usage["tokens"] >= len(model.requests) * TOKENS
 
 
 def test_a_transcript_has_both_ends_of_an_output_and_a_turn_says_how_it_ended(hub, model, agent):

@@ -55,8 +55,7 @@ class ClaudeClient(Client):
         return {**given, "_meta": {**given.get("_meta", {}), "claudeCode": claude}}
 
     def opening(self) -> None:
-        if self._jobs:
-            self._listener.note("Its background work was cut short: compacting restarts its agent.")
+        self._lose_background()
         self._jobs, self._knows_totals = 0, False
         self._idle.set()
 
@@ -100,7 +99,7 @@ class ClaudeClient(Client):
 
     def _show_background(self) -> None:
         own_turn = not (self.in_prompt or self._idle.is_set())
-        self._listener.background(bool(self._jobs or self._waking or own_turn))
+        self._background(bool(self._jobs or self._waking or own_turn))
 
     def _count(self, result: Json) -> None:
         """Its totals take in subagents and turns of its own, which a prompt's `usage` lacks."""
@@ -130,3 +129,9 @@ class ClaudeClient(Client):
 
     def _widens(self, call: ToolCall) -> bool:
         return super()._widens(call) or call.fields.get("kind") == "edit"  # To `acceptEdits`.
+
+    def _lasting_wording(self, option: Json) -> str:
+        wording = super()._lasting_wording(option)
+        if wording.startswith("Yes, and don't ask again"):
+            return f"{wording} (saved in the project's .claude/settings.local.json)"
+        return wording

@@ -103,7 +103,7 @@ class CodexClient(Client):
     def _show_background(self) -> None:
         if not self.in_prompt:
             own_turn = self._status == "active"
-            self._listener.background(bool(self._commands or self._subagents or own_turn))
+            self._background(bool(self._commands or self._subagents or own_turn))
 
     def _show_refused_commands(self) -> None:
         for call_id, text in self._log.refused_commands():

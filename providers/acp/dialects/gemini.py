@@ -100,7 +100,7 @@ class GeminiClient(Client):
 
     def _count_commands(self, change: int) -> None:
         self._commands += change
-        self._listener.background(self._commands > 0)
+        self._background(self._commands > 0)
 
     def _usage(self, update: Json) -> None:
         """One comes for each answer of its model, also in a turn that fails or is cancelled."""
