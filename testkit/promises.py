@@ -409,7 +409,8 @@ class Promises:
         is_left = to.life == "archived" and stored and message.wake and message.sender != HUB
         if (mail.state in ("failed", "denied") or is_left) and not told:
             self._broken(NOTICES, f"{self._about(message)} is not handled, and no notice came.")
-        due = stored is None or to.life == "archived" or (to.pulls and stored.state == "delivered")
+        is_over = stored is None or stored.state == ("delivered" if to.pulls else "done")
+        due = is_over or to.life == "archived"
         if mail.wants_notice and due and not (told or self._was_answered(mail)):
             self._broken(NOTICES, f"no notice came for {self._about(message)}.")
         kinds = [found[1] for found in map(_TOLD_ONCE.search, mail.notices) if found]
