@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import select
 import shutil
 import signal
 import socket
@@ -27,6 +28,7 @@ def test_ctrl_c_during_a_restart_leaves_the_hub_as_it_was(unstarted):
     busy = hub.new(do(["wait", "gate"]), title="Busy")
     hub.prompts(busy, 1)
     with hub.spawned("restart") as restart:
+        until(lambda: select.select([restart.stderr], [], [], 0)[0])
         assert f"Waiting for the turns of Busy ({busy})" in restart.stderr.readline()
         meanwhile = hub.new("It waits for the restart")
         assert "restart" in hub.row(meanwhile)["reason"]
