@@ -36,7 +36,8 @@ _EVENTS = {
 _MODES: dict[str, Permissions] = {"bypassPermissions": "allow", "auto": "workspace"}
 _REFUSAL = "anthropic.com/legal/aup"
 _INTERRUPTED = "[Request interrupted by user"
-_FOLLOW_UP_SECONDS = 2.0  # When background work ends, it starts a turn to look at the result.
+# It is idle before a failed turn's hook comes, and before the turn that follows background work.
+_SETTLE_SECONDS = 2.0
 
 
 class Claude(Agent):
@@ -47,6 +48,7 @@ class Claude(Agent):
         self._tail = Tail()
         self._last: Hook | None = None
         self._hooked_at = 0.0
+        self._unhooked_end: TurnEnded | Fault = TurnEnded("cancelled")
         self._scheduled: set[str] = set()
 
     def prepare(self) -> tuple[list[str], dict[str, str]]:
@@ -68,6 +70,7 @@ class Claude(Agent):
         if self.is_subagents(event):
             return
         self._last, self._hooked_at = hook, time.time()
+        self._unhooked_end = TurnEnded("cancelled")
         self._tail.follow(event.get("transcript_path"))
         if "permission_mode" in event:
             self.mode = _MODES.get(event["permission_mode"], "ask")
@@ -91,10 +94,7 @@ class Claude(Agent):
     def ending(self, event: Json) -> TurnEnded | Fault:
         if event["hook_event_name"] == "Stop":
             return TurnEnded("completed")
-        words = event.get("last_assistant_message", "")
-        if event["error"] == "invalid_request" and _REFUSAL in words:
-            return TurnEnded("refused")
-        return failure(words, errorKind=event["error"])
+        return _failure(event["error"], event.get("last_assistant_message", ""))
 
     def is_typed(self, prompt: str) -> bool:
         """Its own notifications start with a tag, and it can schedule prompts for itself."""
@@ -103,21 +103,24 @@ class Claude(Agent):
     def poll(self) -> Iterator[TerminalReport]:
         """No hook tells of Esc, or of an answered request."""
         for record in self._tail.records():
-            written_at = faults.seconds_since_1970(record.get("timestamp")) or 0
-            if written_at > self._hooked_at and _is_interruption(record):
-                yield TurnEnded("cancelled")  # Its status would not show it while a subagent works.
+            if (faults.seconds_since_1970(record.get("timestamp")) or 0) <= self._hooked_at:
+                continue
+            if record.get("isApiErrorMessage"):
+                self._unhooked_end = _failure(record["error"], _text(record))
+            elif record["type"] == "user" and _text(record).startswith(_INTERRUPTED):
+                yield TurnEnded("cancelled")
         if self._last:
             session = json.loads((self._sessions / f"{self._last.agent_pid}.json").read_bytes())
             if (since := session["statusUpdatedAt"] / 1000) > self._hooked_at:
-                yield self._status(session["status"], since)
+                yield from self._status(session["status"], since)
 
-    def _status(self, status: str, since: float) -> TerminalReport:
+    def _status(self, status: str, since: float) -> Iterator[TerminalReport]:
         """It is `busy` for a subagent in the background too, and `shell` for a command there."""
         if status in ("busy", "waiting"):
-            return Acting("working" if status == "busy" else "asking")
-        if status == "shell" or time.time() > since + _FOLLOW_UP_SECONDS:
+            yield Acting("working" if status == "busy" else "asking")
+        elif time.time() > since + _SETTLE_SECONDS:
             self.has_background = status == "shell"
-        return TurnEnded("cancelled")
+            yield self._unhooked_end
 
     def obstacle(self) -> str | None:
         if self._last and not all(self._last.variables):
@@ -135,6 +138,11 @@ class Claude(Agent):
             connection.sendall("".join(f"{json.dumps(line)}\n" for line in lines).encode())
 
 
-def _is_interruption(record: Json) -> bool:
-    blocks = items(dig(record, "message", "content")) if record["type"] == "user" else []
-    return any(str(dig(block, "text")).startswith(_INTERRUPTED) for block in blocks)
+def _failure(kind: str, words: str) -> TurnEnded | Fault:
+    if kind == "invalid_request" and _REFUSAL in words:
+        return TurnEnded("refused")
+    return failure(words, errorKind=kind)
+
+
+def _text(record: Json) -> str:
+    return "".join(dig(block, "text") or "" for block in items(dig(record, "message", "content")))

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
@@ -286,6 +287,27 @@ def test_a_turn_that_fails_or_is_cut_short_repeats_what_it_fetched(hub):
 
     assert hub.wait_for(terminal.id, "stopped")["lastTurn"] == "interrupted"
     assert hub.states(terminal.id) == ["queued"]
+
+
+@pytest.mark.parametrize("failed", [False, True])
+def test_a_turn_whose_end_no_hook_tells_is_judged_by_the_agents_files(hub, failed):
+    terminal, sibling = Terminal(hub), hub.external()
+    (sessions := hub.folder / "user/.claude/sessions").mkdir(parents=True)
+    conversation = hub.folder / "conversation.jsonl"
+    sibling.send(terminal)
+    terminal.hook(
+        "UserPromptSubmit", prompt=terminal.rings(1)[0], transcript_path=str(conversation)
+    )
+    terminal.inbox()
+    now = datetime.now(UTC)
+
+    status = {"status": "idle", "statusUpdatedAt": now.timestamp() * 1000}
+    (sessions / f"{terminal.process.pid}.json").write_text(json.dumps(status))
+    error = {"type": "assistant", "isApiErrorMessage": True, "error": "rate_limit"}
+    conversation.write_text(f"{json.dumps(error | {'timestamp': now.isoformat()})}\n" * failed)
+
+    hub.wait_for(terminal.id, "blocked" if failed else "idle")
+    assert hub.states(terminal.id) == ["queued" if failed else "done"]
 
 
 def test_hooks_go_on_without_the_hub_which_hears_of_them_later(hub):

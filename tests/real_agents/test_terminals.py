@@ -247,7 +247,8 @@ def test_a_request_and_a_usage_limit_show_in_its_status(hub, model, run, agent):
     if agent != "gemini":  # It asks the user what to do, in a dialog that no hook tells of.
         model.refusal = Refusal(429, {"message": "Over your quota"}, {"retry-after-ms": "1"})
         terminal.enter("Once more")
-        assert "usage limit" in hub.wait_for(thread, "blocked")["reason"]
+        says(hub, thread, "usage limit")
+        assert hub.row(thread)["status"] == "blocked"
 
 
 def test_the_users_own_hooks_and_servers_stay_and_no_setting_is_edited(hub, model, run, agent):
