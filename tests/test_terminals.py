@@ -510,22 +510,38 @@ def test_ctrl_c_ends_a_worktrees_set_up(make_hub, tmp_path):
     hub.wait_for(hub.call("list_threads")[0]["threadId"], "stopped")
 
 
-def test_background_work_keeps_the_notice_back_for_a_limited_time(make_hub):
-    hub = make_hub("limits.background_seconds = 2")
-    terminal, sibling = Terminal(hub), hub.external()
+def end_turn_with_background_work(terminal, sibling):
     sibling.send(terminal, notify=True)
     terminal.prompt(terminal.rings(1)[0])
     terminal.inbox()
+    terminal.hook("Stop", background_tasks=[{"type": "subagent", "status": "running"}])
 
-    terminal.hook("Stop", background_tasks=[{"type": "shell", "status": "running"}])
 
+def test_background_work_is_work_and_keeps_the_notice_back(hub):
+    terminal, sibling = Terminal(hub), hub.external()
+    end_turn_with_background_work(terminal, sibling)
     until(lambda: hub.states(terminal.id) == ["done"])
-    assert hub.row(terminal.id)["status"] == "working" and sibling.inbox() == []
+    assert "background" in hub.wait_for(terminal.id, "working")["reason"]
     terminal.hook("PermissionRequest", agent_id="a-subagent")
     hub.wait_for(terminal.id, "waiting")
+    terminal.use_tool(agent_id="a-subagent")
+    assert "background" in hub.wait_for(terminal.id, "working")["reason"]
+    assert sibling.inbox() == []
+
+    terminal.prompt("<task-notification>")
+    terminal.hook("Stop", background_tasks=[])
+
     hub.wait_for(terminal.id, "idle")
-    assert "limits.background_seconds" in hub.transcript(terminal.id)[-1][1]
     assert "completed" in sibling.inbox()[0]["text"]
+
+
+def test_background_work_counts_for_a_limited_time(make_hub):
+    hub = make_hub("limits.background_seconds = 0.2")
+    terminal, sibling = Terminal(hub), hub.external()
+    end_turn_with_background_work(terminal, sibling)
+    assert "completed" in until(sibling.inbox)[0]["text"]
+    assert hub.row(terminal.id)["status"] == "idle"
+    assert "limits.background_seconds" in hub.transcript(terminal.id)[-1][1]
 
 
 def test_thread_wait_rings_a_terminal_once_for_a_whole_group(hub):

@@ -23,11 +23,11 @@ _numbers = count(1)
 
 
 class Terminal:
-    def __init__(self, hub, agent, *words, folder=None):
+    def __init__(self, hub, agent, *words, folder=None, command=(THREADPOST, "run")):
         self._hub, self._agent = hub, agent
         self._name = f"tmux{next(_numbers)}"
         size = ["-x", "160", "-y", "80", "-c", str(folder or hub.project)]
-        self._tmux("-u", "new-session", "-d", *size, THREADPOST, "run", agent, *words)
+        self._tmux("-u", "new-session", "-d", *size, *command, agent, *words)
 
     def wait_until_ready(self):
         def ready():

@@ -5,6 +5,7 @@ import re
 import shutil
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from support.needs import require
 
 pytestmark = pytest.mark.real_agents
 
+UNASKED = {"claude": ["--allowedTools=Bash", "--permission-mode=default"], "gemini": ["--yolo"]}
 wakeable = pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
 
 
@@ -87,6 +89,10 @@ def test_a_send_wakes_an_idle_terminal_and_its_draft_survives(hub, model, run, s
     hub.start()
     ask(model, sibling, thread, "After the restart")
     answered(hub, sibling, thread, "After the restart")
+
+    terminal.press("C-u")
+    terminal.enter(model.cue(use("thread_wait", seconds=2)))
+    model.hears("Your wait is over", hub.explain)
 
 
 def test_gemini_gets_its_mail_on_its_next_turn(hub, model, run, sibling):
@@ -203,6 +209,30 @@ def test_mail_to_a_closed_terminal_arrives_when_it_is_opened(hub, model, run, si
     ask(model, sibling, thread, "Headless")
     answered(hub, sibling, thread, "Headless")
     assert "The first prompt" in model.requests[-1].text
+
+
+def test_continue_brings_in_a_conversation_of_a_plain_claude(hub, model, run, sibling):
+    plain = run("claude", command=())
+    plain.enter("Said before Threadpost")
+    plain.shows("Finished.")
+    plain.quit()
+
+    run("claude", "--title", "Mine", "--", "--continue")
+
+    thread = hub.call("show", thread="Mine", folder=str(hub.project))["threadId"]
+    ask(model, sibling, thread, "Brought in")
+    answered(hub, sibling, thread, "Brought in")
+    assert "Said before Threadpost" in model.requests[-1].text
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_terminal_works_in_its_worktree(hub, model, run, agent):
+    terminal, thread = in_conversation(
+        hub, run, agent, "Mine", "--worktree", "--", *UNASKED.get(agent, [])
+    )
+    take_turn(hub, terminal, thread, model.cue(shell("touch made")))
+    assert Path(hub.row(thread)["workspace"], "made").exists()
+    assert not (hub.project / "made").exists()
 
 
 def test_a_conversation_goes_from_hub_to_terminal_to_hub(hub, model, run, sibling, agent):
@@ -383,9 +413,6 @@ def test_its_children_are_within_its_mode_and_plan_mode_keeps_our_tools(
 def test_codex_is_judged_by_its_sandbox(allowing, hub, model, run, words, level):
     terminal, thread = in_conversation(hub, run, "codex", "Mine", "--", *words)
     assert children_get(hub, model, terminal, thread) == level
-
-
-UNASKED = {"claude": ["--allowedTools=Bash", "--permission-mode=default"], "gemini": ["--yolo"]}
 
 
 def subagent(agent, task):
