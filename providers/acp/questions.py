@@ -39,7 +39,14 @@ def questions_in(form: Any) -> dict[str, Question]:
     message = dig(form, "message")
     if message == _CODEX_MESSAGE or dig(form, "_meta", "codex", "delivery") == "async":
         message = None  # The fields say it all.
-    return {name: _question(message, it) for name, it in fields.items() if name not in companions}
+    questions = {}
+    for name, field in fields.items():
+        title, description = dig(field, "title"), dig(field, "description")
+        if f"{name}_custom" in fields:  # Claude's title is only a label for a tab.
+            questions[name] = _question([description or message], field)
+        elif name not in companions:
+            questions[name] = _question([message, title, description], field)
+    return questions
 
 
 async def fill_in(form: Any, listener: Listener) -> Json:
@@ -64,11 +71,10 @@ async def fill_in(form: Any, listener: Listener) -> Json:
     return {"action": "accept", "content": content}
 
 
-def _question(message: object, field: Any) -> Question:
+def _question(lines: list[object], field: Any) -> Question:
     kind = dig(field, "type")
     schema = dig(field, "items") if kind == "array" else field
     choices = {str(value): value for value in items(dig(schema, "enum"))}
-    lines = [message, dig(field, "title"), dig(field, "description")]
     for option in items(dig(schema, "oneOf") or dig(schema, "anyOf")):
         label = str(dig(option, "title") or dig(option, "const"))
         if label != _CODEX_OTHER:
