@@ -55,6 +55,7 @@ def work(hub, model, thread, *steps):
 
     def is_over():
         for request in hub.call("pending"):
+            assert request["kind"] == "permission", request
             asked.append(request)
             hub.call("deny", id=request["id"])
         return set(hub.states(thread)) <= {"done"} and hub.row(thread)["status"] == "idle"
