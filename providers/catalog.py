@@ -14,7 +14,7 @@ _SHOWN_MODELS = 20
 
 
 class ProviderCatalog:
-    def __init__(self, providers: Mapping[str, Provider], default: str | None = None) -> None:
+    def __init__(self, providers: Mapping[str, Provider], default: str | None) -> None:
         self._providers = providers
         self._default = default
 

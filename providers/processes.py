@@ -139,27 +139,14 @@ class Processes:
         command: Sequence[str],
         folder: str,
         environment: Mapping[str, str],
+        *,
         errors: int = subprocess.PIPE,
+        is_launcher: bool = False,
     ) -> AgentProcess:
-        """All that it starts ends with it."""
-        mark = f"{self._hub_mark}{next(self._runs)}/"
-        return await self._start(command, folder, {**environment, sweep.MARK: mark}, errors, mark)
-
-    async def start_launcher(
-        self, command: Sequence[str], environment: Mapping[str, str]
-    ) -> AgentProcess:
-        """What it leaves here is left alone: ssh and podman start daemons that others share."""
-        # Not in the workspace, where a relative path would name a file that the agent can change.
-        return await self._start(command, os.sep, environment, subprocess.PIPE, None)
-
-    async def _start(
-        self,
-        command: Sequence[str],
-        folder: str,
-        environment: Mapping[str, str],
-        errors: int,
-        mark: str | None,
-    ) -> AgentProcess:
+        """All that it starts ends with it, except a launcher's: ssh and podman share daemons."""
+        mark = None if is_launcher else f"{self._hub_mark}{next(self._runs)}/"
+        if mark:
+            environment = {**environment, sweep.MARK: mark}
         watcher = self._running_watcher()
         _, process = await asyncio.get_running_loop().subprocess_exec(
             lambda: AgentProcess(mark),

@@ -98,7 +98,8 @@ class Starter:
         command = [_path(program, users), *launchers.arguments(program.launcher, job, self.port)]
         try:
             environment = launchers.environment(program.launcher, users)
-            process = await self.processes.start_launcher(command, environment)
+            # Not in the workspace, where a relative path would name a file that the agent can edit.
+            process = await self.processes.start(command, os.sep, environment, is_launcher=True)
         except OSError as error:
             cause = error.strerror
             raise _blocked(f"Its launcher cannot be run ({cause}): {program.remedy}.") from None
