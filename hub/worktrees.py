@@ -3,15 +3,15 @@
 import asyncio
 import os
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadpost.actors.system import ActorSystem
-from threadpost.domain.records import Place
+from threadpost.domain.records import Thread
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Result
 from threadpost.domain.state import State
 from threadpost.domain.text import storable
-from threadpost.providers.git.changes import changes_of, overlaps
+from threadpost.providers.git.changes import Diff as Diff
+from threadpost.providers.git.changes import Worker, diff_of
 from threadpost.providers.git.cleaning import Cleaner
 from threadpost.providers.git.command import GitError
 from threadpost.providers.git.layout import Worktree
@@ -20,35 +20,6 @@ from threadpost.providers.git.workspaces import GitWorkspaces
 from threadpost.providers.git.worktrees import Worktrees
 
 _STOPPING_SECONDS = 15
-
-
-class ChangedFile(Result):
-    path: str
-    added: int | None  # Lines. A binary file has none.
-    removed: int | None
-
-
-class Commit(Result):
-    commit: str
-    subject: str
-
-
-class Overlap(Result):
-    thread_id: str
-    title: str
-    paths: list[str]
-
-
-class Diff(Result):
-    thread_id: str
-    branch: str | None
-    base: str
-    files: list[ChangedFile]
-    commits: list[Commit]  # Newest first.
-    uncommitted: list[str]
-    overlaps: list[Overlap]
-    patch: str | None = None
-    patch_is_cut: bool | None = None
 
 
 class CleanedWorktree(Result):
@@ -64,66 +35,34 @@ class Cleaned(Result):
     kept: list[CleanedWorktree]
 
 
-class _Thread(NamedTuple):
-    """What is needed of a thread, as it was at one moment."""
-
-    id: str
-    title: str
-    place: Place
-    is_active: bool
-
-
-async def diff(system: ActorSystem, thread_id: str, *, patch: bool = False) -> Diff:
+async def diff(system: ActorSystem, thread_id: str, *, patch: bool) -> Diff:
     worktrees = _worktrees(system)
     project = await system.look(lambda state: state.threads[thread_id].project)
-    threads = await system.look(_in_worktrees, project)
-    me = next((it for it in threads if it.id == thread_id), None)
-    if me is None or (record := worktrees.record_of(me.place)) is None:
+    workers = {
+        thread.id: Worker(thread.id, thread.name, record)
+        for thread in await system.look(_in_worktrees, project)
+        if thread.life == "active" or thread.id == thread_id
+        if (record := worktrees.record_of(thread.place))
+    }
+    if (me := workers.get(thread_id)) is None:
         raise Refused(
             "invalid",
             f"{thread_id} has no worktree that Threadpost made, so its changes cannot be told from"
             " yours. Use `git diff`, and next time `new --worktree`.",
         )
-    others = [
-        (thread, theirs)
-        for thread in threads
-        if thread.is_active and (theirs := worktrees.record_of(thread.place))
-        if theirs.path != record.path
-    ]
+    others = [it for it in workers.values() if it.record.path != me.record.path]
     try:
-        repository = await worktrees.repository(project, record.origin)
-        changes = await changes_of(repository, record, with_patch=patch)
-        if changes is None:
-            raise Refused("missing", f"{thread_id} has neither a worktree nor a branch at present.")
-        paths = [file.path for file in changes.files]
-        shared = await overlaps(repository, [theirs for _, theirs in others], paths)
+        repository = await worktrees.repository(project, me.record.origin)
+        return await diff_of(repository, me, others, with_patch=patch)
     except GitError as error:
         raise Refused("unavailable", storable(error.reason)) from None
-    return Diff(
-        thread_id=thread_id,
-        branch=changes.branch and storable(changes.branch),
-        base=record.base,
-        files=[
-            ChangedFile(path=storable(it.path), added=it.added, removed=it.removed)
-            for it in changes.files
-        ],
-        commits=[Commit(commit=it.commit, subject=storable(it.subject)) for it in changes.commits],
-        uncommitted=[*map(storable, changes.uncommitted)],
-        overlaps=[
-            Overlap(thread_id=thread.id, title=thread.title, paths=[*map(storable, both)])
-            for (thread, _), both in zip(others, shared, strict=True)
-            if both
-        ],
-        patch=changes.patch and storable(changes.patch),
-        patch_is_cut=changes.patch_is_cut or None,
-    )
 
 
 async def clean(system: ActorSystem, project: str) -> Cleaned:
     worktrees = _worktrees(system)
     await _let_archived_agents_end(system, project)
     threads = await system.look(_in_worktrees, project)
-    titles = {thread.id: thread.title for thread in threads}
+    titles = {thread.id: thread.name for thread in threads}
     # The ledger also has those of purged threads, and the journal those from before the ledger.
     known = [
         *worktrees.ledger.of_project(project),
@@ -161,7 +100,7 @@ async def clean(system: ActorSystem, project: str) -> Cleaned:
             )
         )
     # The rest of the ledger is for threads that may be restored.
-    needed = {it.place.workspace for it in await system.look(_in_worktrees, project)}
+    needed = {it.workspace for it in await system.look(_in_worktrees, project)}
     for path in records.keys() - needed - {it.workspace for it in cleaned.kept}:
         worktrees.ledger.forget(path)
     return cleaned
@@ -173,14 +112,10 @@ def _worktrees(system: ActorSystem) -> Worktrees:
     return system.workspaces.worktrees
 
 
-def _in_worktrees(state: State, project_id: str) -> list[_Thread]:
-    if (project := state.projects.get(project_id)) is None:
-        return []
-    return [
-        _Thread(thread.id, thread.name, thread.place, thread.life == "active")
-        for thread in (*project.active.values(), *project.inactive.values())
-        if thread.workspace_kind == "worktree"
-    ]
+def _in_worktrees(state: State, project_id: str) -> list[Thread]:
+    project = state.projects.get(project_id)
+    threads = [*project.active.values(), *project.inactive.values()] if project else []
+    return [thread for thread in threads if thread.workspace_kind == "worktree"]
 
 
 def _why_it_is_in_use(state: State, worktree: Worktree) -> str | None:

@@ -5,6 +5,9 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from threadpost.domain.refusals import Refused
+from threadpost.domain.results import Result
+from threadpost.domain.text import storable
 from threadpost.providers.git.command import GitError
 from threadpost.providers.git.inspection import NOT_INTO_SUBMODULES, inspecting
 from threadpost.providers.git.ledger import WorktreeRecord
@@ -24,32 +27,49 @@ _DIFF = (
 )
 
 
-class ChangedFile(NamedTuple):
+class Worker(NamedTuple):
+    """A thread, and the worktree that it works in."""
+
+    id: str
+    title: str
+    record: WorktreeRecord
+
+
+class ChangedFile(Result):
     path: str
     added: int | None  # Lines. A binary file has none.
     removed: int | None
 
 
-class Commit(NamedTuple):
+class Commit(Result):
     commit: str
     subject: str
 
 
-class Changes(NamedTuple):
+class Overlap(Result):
+    thread_id: str
+    title: str
+    paths: list[str]
+
+
+class Diff(Result):
+    thread_id: str
     branch: str | None
+    base: str
     files: list[ChangedFile]
-    commits: list[Commit]
+    commits: list[Commit]  # Newest first.
     uncommitted: list[str]
-    patch: str | None
-    patch_is_cut: bool
+    overlaps: list[Overlap]
+    patch: str | None = None
+    patch_is_cut: bool | None = None
 
 
-async def changes_of(
-    repository: Repository, record: WorktreeRecord, *, with_patch: bool
-) -> Changes | None:
-    """None where both the worktree and its branch are gone."""
+async def diff_of(
+    repository: Repository, me: Worker, others: Sequence[Worker], *, with_patch: bool
+) -> Diff:
+    record = me.record
     if (found := await _tip(repository, record)) is None:
-        return None
+        raise Refused("missing", f"{me.id} has neither a worktree nor a branch at present.")
     revision, tip = found
     worktree, uncommitted = record.worktree, []
     forms = [("--numstat", -1), ("--patch", PATCH_BYTES + 1)][: 1 + with_patch]
@@ -76,26 +96,36 @@ async def changes_of(
     branch = (
         await repository.branch_at(revision) if is_head else revision.removeprefix("refs/heads/")
     )
-    return Changes(
-        branch, [*map(_changed_file, items(counts))], commits, uncommitted, patch, is_cut
+    files = [entry.split("\t", 2) for entry in items(counts)]
+    return Diff(
+        thread_id=me.id,
+        branch=branch and storable(branch),
+        base=record.base,
+        files=[_changed_file(*it) for it in files],
+        commits=commits,
+        uncommitted=[*map(storable, uncommitted)],
+        overlaps=await _overlaps(repository, others, [path for *_, path in files]),
+        patch=patch and storable(patch),
+        patch_is_cut=is_cut or None,
     )
 
 
-async def overlaps(
-    repository: Repository, others: Sequence[WorktreeRecord], paths: list[str]
-) -> list[list[str]]:
-    """For each of the other worktrees, which of these paths it has changed too."""
+async def _overlaps(
+    repository: Repository, others: Sequence[Worker], paths: list[str]
+) -> list[Overlap]:
+    """The other threads that have changed some of these paths too."""
     limit, wanted = asyncio.Semaphore(os.cpu_count() or 1), set(paths)
     narrowed = paths if len(paths) <= _PATHS_AT_MOST else []
 
-    async def shared(record: WorktreeRecord) -> list[str]:
+    async def overlap(other: Worker) -> Overlap:
         async with limit:
             try:
-                return sorted(wanted.intersection(await _touched(repository, record, narrowed)))
+                both = wanted.intersection(await _touched(repository, other.record, narrowed))
             except GitError:
-                return []  # Its own `diff` says what is wrong with it.
+                both = set()  # Its own `diff` says what is wrong with it.
+        return Overlap(thread_id=other.id, title=other.title, paths=[*map(storable, sorted(both))])
 
-    return await asyncio.gather(*map(shared, others)) if paths else [[] for _ in others]
+    return [it for it in await asyncio.gather(*map(overlap, others)) if it.paths] if paths else []
 
 
 async def _touched(repository: Repository, record: WorktreeRecord, paths: list[str]) -> list[str]:
@@ -130,12 +160,13 @@ async def _tip(repository: Repository, record: WorktreeRecord) -> tuple[str, str
 async def _commits(repository: Repository, base: str, tip: str) -> list[Commit]:
     options = "-z", "--format=%H %s", "--encoding=UTF-8", "--no-show-signature"
     listing = (await repository.git("log", *options, f"{base}..{tip}", "--")).checked()
-    return [Commit(*entry.split(" ", 1)) for entry in items(listing)]
+    entries = (entry.split(" ", 1) for entry in items(storable(listing)))
+    return [Commit(commit=commit, subject=subject) for commit, subject in entries]
 
 
-def _changed_file(entry: str) -> ChangedFile:
-    added, removed, path = entry.split("\t", 2)
-    return ChangedFile(path, *(None if it == "-" else int(it) for it in (added, removed)))
+def _changed_file(added: str, removed: str, path: str) -> ChangedFile:
+    plus, minus = (None if it == "-" else int(it) for it in (added, removed))
+    return ChangedFile(path=storable(path), added=plus, removed=minus)
 
 
 def _whole_lines(patch: str) -> tuple[str, bool]:

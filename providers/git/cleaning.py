@@ -11,7 +11,7 @@ from typing import Any
 
 from threadpost.domain.text import counted
 from threadpost.providers.git import making
-from threadpost.providers.git.command import GitError, git
+from threadpost.providers.git.command import GitError
 from threadpost.providers.git.inspection import inspecting
 from threadpost.providers.git.layout import BRANCH_PREFIX, Worktree, git_dir_of, worktree_around
 from threadpost.providers.git.ledger import WorktreeRecord
@@ -157,13 +157,10 @@ class Cleaner:
 
     async def _unmerged(self, tip: str, users_commit: str | None) -> int:
         """How many of its commits the user lacks."""
-        repository = self.repository
         users = {*self.users_refs.values(), users_commit}
         revisions = "".join(f"^{commit}\n" for commit in users if commit)
-        counting = "--git-dir=.", "rev-list", "--count", "--ignore-missing", "--stdin", tip
-        counts = await git(
-            repository.git_dir, *counting, env=repository.environment, given=revisions
-        )
+        counting = "rev-list", "--count", "--ignore-missing", "--stdin", tip
+        counts = await self.repository.git(*counting, given=revisions)
         if count := int(counts.checked()):
             for target in self.targets:
                 if await self._was_copied(tip, target):

@@ -32,7 +32,7 @@ class WorktreeRecord:
         return Worktree(self.project, self.path)
 
 
-class Ledger:
+class WorktreeLedger:
     def __init__(self, home: Path) -> None:
         self._folder = home / "worktrees"
 

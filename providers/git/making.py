@@ -15,7 +15,7 @@ from threadpost.providers.git.command import GitError, run_slow
 from threadpost.providers.git.includes import copy_included
 from threadpost.providers.git.jobs import Progress
 from threadpost.providers.git.layout import Worktree, head_name
-from threadpost.providers.git.ledger import STEPS, Ledger, WorktreeRecord
+from threadpost.providers.git.ledger import STEPS, WorktreeLedger, WorktreeRecord
 from threadpost.providers.git.repository import Checkout, Repository
 from threadpost.providers.git.submodules import submodule_with_own_commits
 
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 async def check_out(
     repository: Repository,
     record: WorktreeRecord,
-    ledger: Ledger,
+    ledger: WorktreeLedger,
     registry: asyncio.Lock,
     *,
     has_setup: bool,

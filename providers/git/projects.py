@@ -10,7 +10,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.text import one_line, storable
 from threadpost.providers.git.command import GitMissing, git
 from threadpost.providers.git.layout import git_dir_of, read_line, worktree_around
-from threadpost.providers.git.ledger import Ledger
+from threadpost.providers.git.ledger import WorktreeLedger
 
 _ON_BRANCH = "ref: refs/heads/"
 _REFTABLE_HEAD = f"{_ON_BRANCH}.invalid"  # Such a repository keeps its real HEAD in its tables.
@@ -23,7 +23,7 @@ class _Stamp(NamedTuple):
 
 class Projects:
     def __init__(self, home: Path) -> None:
-        self._ledger = Ledger(home)
+        self._ledger = WorktreeLedger(home)
         self._checkouts: dict[tuple[str, _Stamp], Place] = {}
         self._reftable_branches: dict[str, tuple[str, str | None]] = {}
 

@@ -49,9 +49,11 @@ class Repository:
         environment = {**environment, "THREADPOST_CHECKOUT": checkout}
         return cls(git_dir, checkout, environment, os.path.join(checkout, hooks), tuple(guards))
 
-    async def git(self, *arguments: str, max_bytes: int = -1) -> Outcome:
+    async def git(self, *arguments: str, given: str = "", max_bytes: int = -1) -> Outcome:
         words = "--git-dir=.", *NO_HOOKS, *arguments
-        return await git(self.git_dir, *words, env=self.environment, max_bytes=max_bytes)
+        return await git(
+            self.git_dir, *words, env=self.environment, given=given, max_bytes=max_bytes
+        )
 
     async def write_files(self, folder: str, *arguments: str) -> Outcome:
         """Run git in a worktree that no agent has been in yet."""

@@ -22,7 +22,7 @@ from threadpost.providers.git import making
 from threadpost.providers.git.command import GitError
 from threadpost.providers.git.jobs import Jobs, Progress
 from threadpost.providers.git.layout import Worktree, worktree_around
-from threadpost.providers.git.ledger import STEPS, Ledger, Step, WorktreeRecord
+from threadpost.providers.git.ledger import STEPS, Step, WorktreeLedger, WorktreeRecord
 from threadpost.providers.git.repository import Repository
 from threadpost.providers.git.submodules import fill_submodules
 
@@ -34,7 +34,7 @@ _OUTPUT_CHARS = 8000
 
 class Worktrees:
     def __init__(self, home: Path, environments: Environments, run: RunCommand) -> None:
-        self.ledger = Ledger(home)
+        self.ledger = WorktreeLedger(home)
         self.registries: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._being_cleaned: set[str] = set()
         self._home = home
