@@ -11,6 +11,7 @@ import pytest
 
 from real_agents.model import Pause, Refusal, say, send, shell, use
 from real_agents.model_apis import Unfinished
+from real_agents.settings import AGENTS
 from real_agents.terminal import Terminal
 from support.needs import require
 
@@ -540,8 +541,11 @@ def inbox_in(heard):
     return result.get("structuredContent", result)
 
 
-def test_long_mail_reaches_the_model_whole_and_once(hub, model, run, sibling, agent):
-    terminal, thread = in_conversation(hub, run, agent)
+@pytest.mark.parametrize(
+    ("agent", "words"), [*((agent, []) for agent in AGENTS), ("codex", ["--model=GPT-unknown"])]
+)
+def test_long_mail_reaches_the_model_whole_and_once(hub, model, run, sibling, agent, words):
+    terminal, thread = in_conversation(hub, run, agent, "Mine", "--", *words)
     scripted, pages = model.answer, []
 
     def reads_on(request):
