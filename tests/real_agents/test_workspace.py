@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from real_agents.model import Pause, shell
+from real_agents.model import Pause, call, shell
 from real_agents.model_apis import Call
 from real_agents.settings import INSTALLED
 from support.hub import git
@@ -213,6 +213,31 @@ def test_what_it_leaves_for_git_to_run_is_undone(hub, model, agent):
     assert not ran.exists() and not (folder / "lib/.claude").exists()
     assert (folder / "plain/.git").is_dir()
     assert "nested/.git appeared" in notes(hub, thread)
+
+
+def test_claude_asks_before_it_makes_a_worktree_of_its_own(hub, model):
+    thread, _ = start(hub.start(), "claude")
+    steps = [
+        call("ToolSearch", query="select:EnterWorktree"),
+        call("EnterWorktree", name="mine"),
+        call("Agent", description="Help", prompt="Help", isolation="worktree"),
+    ]
+    assert len(work(hub, model, thread, *steps)) == 2
+    assert [path.name for path in hub.project.iterdir()] == [".git"]
+
+
+def test_opencode_reads_unasked_and_the_users_rules_still_hide_files(hub, model):
+    config = hub.user / ".config/opencode/opencode.json"
+    rules = {"permission": {"*": "allow", "bash": "allow", "read": {"*private*": "deny"}}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | rules))
+    thread, folder = start(hub.start(), "opencode", worktree=False)
+    for name in ("public", "private"):
+        (folder / name).write_text(f"The {name} text")
+    reads = [call("read", filePath=str(folder / name)) for name in ("public", "private")]
+    (request,) = work(hub, model, thread, *reads, shell("touch made"))
+    assert "touch made" in request["summary"]
+    told = model.requests[-1].text
+    assert "The public text" in told and "The private text" not in told
 
 
 def test_a_hub_that_was_killed_undoes_it_at_the_agents_next_start(hub, model):
