@@ -100,8 +100,9 @@ function intro(project) {
 function fit(picture, count) {
   const width = picture.parentElement.clientWidth;
   const [usual, most] = [LANES_SHARE.usual, LANES_SHARE.most].map((it) => (width * it) / count);
-  const wanted = Math.max(usual, Math.min(most, LANE_PIXELS.slanted));
-  const lane = Math.floor(Math.min(wanted, LANE_PIXELS.most));
+  const enough =
+    most >= LANE_PIXELS.level ? LANE_PIXELS.level : Math.min(most, LANE_PIXELS.slanted);
+  const lane = Math.floor(Math.min(Math.max(usual, enough), LANE_PIXELS.most));
   const looks = { level: "level", slanted: "slanted", least: "steep" };
   const size = width >= LEAST_PIXELS && Object.keys(looks).find((it) => lane >= LANE_PIXELS[it]);
   picture.dataset.lanes = looks[size] ?? "none";
