@@ -33,7 +33,7 @@ class Ledger:
         on_commit: Callable[[Change], None],
         on_reload: Callable[[], None],
     ) -> None:
-        self.journal = Journal(executor, on_failure=self._roll_back)
+        self.journal = Journal(executor, self._roll_back, runtime.has_messages)
         self._runtime = runtime
         self._setting = setting
         self._on_commit = on_commit

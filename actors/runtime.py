@@ -144,6 +144,9 @@ class Runtime:
         assert reply
         return reply
 
+    def has_messages(self) -> bool:
+        return bool(self._outside)
+
     def pause(self, paused: bool) -> None:
         self._paused = paused or self.halted
         self._wake()

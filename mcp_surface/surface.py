@@ -12,7 +12,6 @@ from threadpost.actors.runtime import LoopActor, Ref, Reply, stopping
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import results
 from threadpost.domain.history import LastSent
-from threadpost.domain.messages import Attended
 from threadpost.domain.refusals import Refused
 from threadpost.domain.supervisor import creation, lookup
 from threadpost.domain.supervisor import tools as rules
@@ -75,8 +74,8 @@ class SurfaceActor(LoopActor):
             name = one_line(storable(message.name))
             raise Refused("invalid", f"There is no tool `{name}`. See the list of tools.")
         call = tool.message(message.caller, **vars(tool.arguments.parse(message.arguments)))
-        if message.embedded and tool.message in (rules.Send, creation.Create):
-            self.runtime.send(self._system.supervisor, Attended(message.caller))
+        if message.embedded and isinstance(call, rules.Send | creation.Create):
+            call.attended = True
         if slowly := _SLOW.get(tool.message):
             done = partial(_pass_on, self.runtime.take_reply())
             self.runtime.spawn(slowly(self._system, call), done)

@@ -127,7 +127,7 @@ class InboxArguments(Arguments):
 class Tool:
     name: str
     arguments: type[Arguments]
-    message: Callable[..., object]  # Takes the caller, and the arguments by their names.
+    message: Callable[..., Any]  # Takes the caller, and the arguments by their names.
     description: str
     read_only: bool = False
     for_external: str = ""  # In place of the description, where that is not true of such a thread.

@@ -24,11 +24,14 @@ log = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, executor: Executor, on_failure: Callable[[], None]) -> None:
+    def __init__(
+        self, executor: Executor, on_failure: Callable[[], None], more_is_coming: Callable[[], bool]
+    ) -> None:
         """`on_failure` must stop all deciding at once: the state is then ahead of the disk."""
         self._loop = asyncio.get_running_loop()
         self._executor = executor
         self._on_failure = on_failure
+        self._more_is_coming = more_is_coming
         self._quiet_parts: dict[str, Row] = {}
         self._batch = Batch(self._quiet_parts)
         self._outcomes: list[Outcome] = []
@@ -73,6 +76,8 @@ class Journal:
 
     async def _work(self) -> None:
         while self._outcomes or self._reads:
+            if self._more_is_coming():
+                await asyncio.sleep(0)  # A quick turn's end then shares the sync of the next sends.
             reads, self._reads = self._reads, []
             if self._outcomes:
                 await self._commit()

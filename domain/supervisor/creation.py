@@ -99,6 +99,7 @@ class Create(Call[Created]):
     notify: bool
     request_id: str | None
     plan: PlaceFor | Refused | None = None  # Where its worktree goes, or why it can have none.
+    attended: bool = False
 
 
 @supervisor_rule
@@ -132,7 +133,9 @@ def create(d: Decision, it: Create) -> Created:
         created_by=me.id,
         life="proposed" if proposed else "active",
     )
-    tools.pass_on(d, thread, mail.Deliver(me.id, it.message, notify=it.notify, hops=me.hops))
+    tools.pass_on(
+        d, thread, mail.Deliver(me.id, it.message, notify=it.notify, hops=me.hops), it.attended
+    )
     d.tell(me.id, notices.Sent(thread.id, wake=True))
     if proposed:
         summary = f"“{me.name}” proposes the {provider} thread “{thread.name}”."

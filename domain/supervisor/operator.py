@@ -57,8 +57,7 @@ def to_owner_of_pending(d: Decision, it: consent.Decide) -> None:
 
 @supervisor_rule
 def attended(d: Decision, it: Attended) -> None:
-    if (thread := d.state.threads.get(it.thread)) is None:
-        return
+    thread = d.state.threads[it.thread]
     d.count_unattended(d.state.projects[thread.project], 0)
     for mentioned in d.state.mentioned(thread, it.text):
         d.grant(thread.id, mentioned, True)

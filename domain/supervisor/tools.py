@@ -50,6 +50,7 @@ class Send(Call[results.Receipt]):
     wake: bool
     notify: bool
     request_id: str | None
+    attended: bool = False  # It comes from the program that embeds the hub, and is no runaway.
 
 
 @supervisor_rule
@@ -70,7 +71,9 @@ def send(d: Decision, it: Send) -> results.Receipt | None:
         return None
     if to.mailbox.from_agents >= d.limits.mailbox:
         _check_it_empties(to, me, it.wake)
-    pass_on(d, to, mail.Deliver(me.id, it.message, it.wake, it.notify, me.hops, request))
+    pass_on(
+        d, to, mail.Deliver(me.id, it.message, it.wake, it.notify, me.hops, request), it.attended
+    )
     if notices.cares_for_sends(me):
         d.tell(me.id, notices.Sent(to.id, it.wake))
     return None
@@ -100,11 +103,11 @@ def pass_on_notice(d: Decision, it: Notice) -> None:
         )
 
 
-def pass_on(d: Decision, to: Thread, deliver: mail.Deliver) -> None:
+def pass_on(d: Decision, to: Thread, deliver: mail.Deliver, attended: bool = False) -> None:
     """All mail but the operator's comes this way, and counts towards the limits on runaways."""
     if deliver.wake and to.provider != EXTERNAL and to.life == "active":
         project = d.state.projects[to.project]
-        d.count_unattended(project, project.unattended + 1)
+        d.count_unattended(project, 0 if attended else project.unattended + 1)
         if 0 < d.limits.chatter_hops < deliver.hops:
             deliver.hold = "chatter_hops"
         elif 0 < d.limits.unattended_messages < project.unattended:
