@@ -219,6 +219,7 @@ class Decision:
 
     def purge(self, thread: Thread) -> None:
         del self.state.threads[thread.id], self.state.projects[thread.project].inactive[thread.id]
+        self.state.children.get(thread.created_by or "", {}).pop(thread.id, None)
         for readable in self.state.grants.values():
             readable.discard(thread.id)
         self.then(SetToken(thread.id, None, thread.pulls))

@@ -1,6 +1,7 @@
 """How mail reads to the agent that gets it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from threadpost.domain.ids import HUB, OPERATOR
@@ -37,6 +38,7 @@ class Letter(NamedTuple):
     notice: Notice | None = None
 
 
+@lru_cache(maxsize=256)
 def named(title: str, thread_id: str) -> str:
     return f"**{title.translate(_MARKUP).strip() or 'Untitled'}** (`{thread_id}`)"
 

@@ -58,12 +58,22 @@ class Message:
 class Mailbox:
     """Open mail by state, oldest first, with the counts that every send needs."""
 
-    __slots__ = ("_by_state", "_muted", "_unsorted", "from_agents", "open", "unhandled", "waking")
+    __slots__ = (
+        "_by_state",
+        "_muted",
+        "_unsorted",
+        "from_agents",
+        "has_had_notify",
+        "open",
+        "unhandled",
+        "waking",
+    )
 
     def __init__(self) -> None:
         self.open: dict[int, Message] = {}
         self.waking = 0  # Queued messages that ask for a turn.
         self.unhandled = 0  # Waking mail that is queued, held or delivered.
+        self.has_had_notify = False  # If not, no send needs to look for mail that it answers.
         self.from_agents = 0  # Undelivered messages that count against `limits.mailbox`.
         self._by_state: dict[MessageState, OrderedDict[int, Message]] = {}
         self._unsorted: tuple[MessageState, ...] = ()
@@ -93,7 +103,9 @@ class Mailbox:
         return thread in self._muted
 
     def wakes(self, message: Message) -> bool:
-        return message.wake and (message.about or message.sender) not in self._muted
+        """A wait does not hold back a turn that has to be run again."""
+        is_muted = (message.about or message.sender) in self._muted and not message.repeat
+        return message.wake and not is_muted
 
     def mute(self, threads: Collection[str]) -> None:
         self._muted = frozenset(threads)
@@ -105,6 +117,8 @@ class Mailbox:
             shelf = self._by_state[message.state] = OrderedDict()
         elif message.sequence < next(reversed(shelf)) and message.state not in self._unsorted:
             self._unsorted += (message.state,)
+        if message.notify:
+            self.has_had_notify = True
         shelf[message.sequence] = self.open[message.sequence] = message
         self._tally(message, 1)
 

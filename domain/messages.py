@@ -48,6 +48,7 @@ class Settled:
 
     thread: str
     failed: bool = False  # Some of its mail has just failed.
+    is_last: bool = False  # The notices of its step have been delivered.
 
 
 @dataclass(slots=True)

@@ -94,7 +94,8 @@ class Thread:
     terminal_mode: Permissions | None = None
 
     retry_at: float | None = None  # Only to be shown: a rest goes by the loop's clock.
-    retiring: bool = False  # Its agent is stopped as soon as it has no turn.
+    retiring: Literal["", "model", "level", "stop"] = ""  # Why its agent ends after this turn.
+    has_background: bool = False  # Work that it started goes on, also beside a later turn.
     remark: str | None = None
     has_task: bool = False  # The operator has given it work, and has not heard of its end.
     wait_for: str = ""  # The ids in its `thread_wait`, with spaces between them.
@@ -125,6 +126,11 @@ class Thread:
     def asks(self) -> bool:
         """Whether its agent waits for the operator's answer."""
         return any(pending.request for pending in self.pending.values())
+
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether it has left a question, whose answer will come as mail."""
+        return any(it.kind == "question" and not it.request for it in self.pending.values())
 
     @property
     def own_branch(self) -> str | None:

@@ -33,6 +33,7 @@ class State:
         self.grants: dict[str, set[str]] = {}  # The threads that each reader may read.
         self.waits: dict[str, Collection[str]] = {}  # The threads that each waiter waits for.
         self.waiters: dict[str, dict[str, None]] = {}  # The same, the other way round.
+        self.children: dict[str, dict[str, Thread]] = {}  # What each thread has created.
         self.last_number = 0
         self.last_rank = 0
 
@@ -48,6 +49,8 @@ class State:
             project.active.move_to_end(thread.id)
         else:
             self.threads[thread.id] = thread
+            if thread.created_by:
+                self.children.setdefault(thread.created_by, {})[thread.id] = thread
             project.active.pop(thread.id, None)
             project.inactive.pop(thread.id, None)
             (project.active if thread.life == "active" else project.inactive)[thread.id] = thread

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal
 
 from threadpost.actors.system import ActorSystem
-from threadpost.domain import teams
+from threadpost.domain import teams, views
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Waited
 from threadpost.domain.state import State
@@ -34,9 +34,21 @@ async def wait_for_team(
 def _how_it_stands(state: State, lead: str | None, project: str | None) -> Waited:
     if lead and lead not in state.threads:
         raise Refused("missing", f"{lead} has been purged.")
-    at_work, pending = teams.standing(state, lead, project)
+    if lead:
+        team = teams.team(state, state.threads[lead])
+    else:
+        found = state.projects.get(project or "")
+        team = [*found.active.values(), *found.inactive.values()] if found else []
+    pending = [views.pending(state, item) for thread in team for item in thread.pending.values()]
+    # The hub cannot make a client or a closed terminal read its mail.
+    at_work = any(teams.is_at_work(t) for t in team if lead or t.terminal_process or not t.pulls)
     last_turn = state.threads[lead].last_turn if lead else None
     outcome: Literal["finished", "needs_you", "timeout"] = "timeout" if at_work else "finished"
-    if pending or (not at_work and last_turn in ("refused", "cut_short")):
+    was_cut_off = (
+        lead
+        and team[0].life != "active"
+        and (team[0].mailbox.unhandled or last_turn == "cancelled")
+    )
+    if pending or was_cut_off or (not at_work and last_turn in ("refused", "cut_short")):
         outcome = "needs_you"
     return Waited(outcome=outcome, answer=None, pending=pending, last_turn=last_turn)

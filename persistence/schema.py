@@ -143,7 +143,8 @@ CREATE TABLE threads (
     last_report INTEGER NOT NULL,
     terminal_mode TEXT,
     retry_at REAL,
-    retiring INTEGER NOT NULL,
+    retiring TEXT NOT NULL,
+    has_background INTEGER NOT NULL,
     remark TEXT,
     has_task INTEGER NOT NULL,
     wait_for TEXT NOT NULL,
@@ -163,7 +164,7 @@ INSERT INTO threads SELECT
         ELSE phase
     END,
     can_steer, lacks_tools, blocked, blocked_at_start, setbacks, hops, worked, terminal,
-    terminal_process, subfolder, deaf, heard, NULL, NULL, 0, NULL, 0, '', NULL, 0, NULL, NULL
+    terminal_process, subfolder, deaf, heard, NULL, NULL, '', 0, NULL, 0, '', NULL, 0, NULL, NULL
 FROM old_threads;
 DROP TABLE old_threads;
 

@@ -1,5 +1,6 @@
 """A team takes as few turns as it can, and no member of it ends in silence."""
 
+import asyncio
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.fake_agent import do
+from threadpost.hub import Hub
 from threadpost.testkit import Refused, scripts
 
 CHILDREN = 7
@@ -36,6 +38,13 @@ def team(sim, child, *, waits):
 async def working(turn):
     await turn.sleep(10 + 10 * int(turn.messages[0].text))
     turn.work()
+
+
+def working_for(seconds):
+    async def script(turn):
+        await turn.sleep(seconds)
+
+    return script
 
 
 async def reporting(turn):
@@ -246,3 +255,99 @@ def test_each_kind_of_thread_is_told_only_what_is_true_of_it(hub):
             and "wakes you as" not in text
             and "your agent" not in text
         )
+
+
+def test_a_team_has_finished_only_after_the_turn_that_its_last_notice_causes(tmp_path):
+    events = []
+
+    async def member(turn):
+        sender = turn.messages[0].sender
+        if sender == "operator":
+            await turn.create("task")
+        await turn.sleep(0.05 * (sender != "operator"))
+        events.append(sender.partition("_")[0])
+
+    async def scenario():
+        finished = asyncio.Event()
+        options = {"providers": {"it": member}, "on_pending": lambda _: finished.set()}
+        async with Hub(tmp_path / "home", project=tmp_path, **options) as hub:
+            await hub.operator.new("go", provider="it")
+            await asyncio.wait_for(finished.wait(), 30)
+            assert events[-1] == "hub" and len(events) == 3
+
+    asyncio.run(scenario())
+
+
+def test_a_wait_outlasts_a_notice_between_its_threads(sim):
+    lead = sim.thread("Lead")
+    one, other = (sim.thread(title, working_for(100)) for title in ("One", "Other"))
+    other.send(one, "task", notify=True)
+    lead.wait([one, other])
+    lead.expect_nothing(within=199)
+    lead.expect(sender="hub", within=5)
+
+
+@pytest.mark.parametrize("script", [scripts.hang(), scripts.usage_limit(9999)])
+def test_a_waiter_that_also_asked_for_a_notice_hears_of_trouble_once(sim, script):
+    lead, child = sim.thread("Lead"), sim.thread("Child", script)
+    sim.at_once(lambda: lead.send(child, "task", notify=True), lambda: lead.wait([child]))
+    sim.run(seconds=100)
+    sim.operator.stop(child)
+    sim.run()
+    assert [it.notice.outcome for it in lead.received] in (
+        ["wait_ended"],
+        ["cancelled", "wait_ended"],
+    )
+
+
+def test_a_wait_does_not_hold_back_a_turn_that_a_crash_cut_short(sim):
+    async def waiting(turn):
+        await turn.wait([developer])
+        await turn.sleep(10)
+
+    developer, lead = sim.thread("Developer", scripts.hang()), sim.thread("Lead", waiting)
+    sim.operator.send(developer, "task")
+    developer.send(lead, "question")
+    sim.run(seconds=5)
+    sim.crash()
+    sim.run(seconds=60)
+    assert [message.redelivered for message in lead.deliveries] == [False, True]
+    with pytest.raises(Refused, match="busy"):
+        developer.archive(lead)
+
+
+def test_failed_mail_that_is_tried_again_still_cannot_end_in_silence(sim):
+    lead, child = sim.thread("Lead"), sim.thread("Child", scripts.fail(3))
+    lead.send(child, "task", notify=True)
+    sim.run()
+    sim.operator.approve(sim.operator.pending()[0])
+    sim.run()
+    assert [message.notice.outcome for message in lead.received] == ["failed", "completed"]
+
+
+def test_an_answer_is_never_taken_for_a_command(sim):
+    me = sim.thread("Me")
+    me.send("operator", "Where?")
+    sim.operator.answer(sim.operator.pending()[0], "/tmp/out")
+    me.expect('To your question "Where?": /tmp/out')
+
+
+def test_a_child_that_waits_for_an_answer_has_not_finished(sim):
+    async def asking(turn):
+        if turn.messages[0].sender != "operator":
+            await turn.send("operator", "Which way?")
+
+    lead, child = sim.thread("Lead"), sim.thread("Child", asking)
+    sim.at_once(lambda: lead.send(child, "task", notify=True), lambda: lead.wait([child]))
+    lead.expect_nothing(within=1000)
+    sim.operator.answer(sim.operator.pending()[0], "That way")
+    sim.run()
+    assert [it.notice.outcome for it in lead.received] == ["completed", "wait_ended"]
+
+
+def test_the_operators_wait_does_not_call_a_task_finished_that_was_archived(sim):
+    lead = sim.thread("Lead", scripts.hang())
+    sim.operator.send(lead, "task")
+    sim.run()
+    sim.operator.archive(lead)
+    assert sim.operator.wait(lead).outcome == "needs_you"

@@ -45,7 +45,7 @@ def test_after_three_tries_mail_fails_its_sender_is_told_and_it_can_be_released(
     assert hub.states(agent) == ["failed", "done"]
     hub.call("release", thread=agent)
     until(lambda: hub.states(agent) == ["done", "done"])
-    assert len(sender.inbox()) == 1
+    assert ["completed" in notice["text"] for notice in sender.inbox()] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -280,3 +280,25 @@ def test_a_child_is_never_wider_than_its_creator(sim, level):
     for external in (False, True):
         creator = sim.thread("Creator", external=external, permissions=level)
         assert sim.find(creator.create("task")).row.permissions == level
+
+
+def test_a_rest_ends_when_its_blocked_mail_is_denied(sim):
+    sender, thread = sim.thread("Sender"), sim.thread("Thread", scripts.usage_limit(3000))
+    sender.send(thread, "old")
+    sim.run(seconds=2999)
+    sim.operator.stop(thread)
+    sim.operator.deny(sim.operator.pending()[0])
+    sim.run(seconds=2)
+    sender.send(thread, "new")
+    thread.expect("new", within=1)
+
+
+def test_an_agent_that_says_its_usage_limit_aloud_is_one_item_all_night(sim):
+    async def limited(turn):
+        turn.say("You have reached your limit.")
+        await turn.sleep(1)
+        raise Blocked
+
+    sim.operator.send(sim.thread("Thread", limited), "task")
+    sim.run(seconds=8 * 3600)
+    assert [event.kind for event in sim.trace].count("pending") == 1

@@ -14,7 +14,7 @@ from threadpost.domain.messages import Notice, thread_rule
 from threadpost.domain.records import Thread
 from threadpost.domain.state import State
 from threadpost.domain.supervisor import tools
-from threadpost.domain.thread import commands, mail, progress, turns
+from threadpost.domain.thread import commands, inbox, mail, progress, terminals, turns
 from threadpost.domain.world import World
 
 NOW = 1_800_000_000.0
@@ -125,6 +125,28 @@ def test_work_in_the_background_is_work_and_its_notice_waits_for_its_end(end, ou
     assert desk.notices() == [outcome] and views.status(desk.me) != "working"
 
 
+def test_work_in_the_background_that_ends_with_a_later_turn_is_told_to_its_agent():
+    desk = Desk().in_turn()
+    desk.report(reports.TurnEnded("completed", background=True))
+    desk.take(mail.Deliver("operator", "more"))
+    desk.report(reports.Stopped(reports.Fault("interrupted", "It died.")))
+    assert "background was ended" in [*desk.me.mailbox.open.values()][-1].text
+
+
+def test_a_terminals_new_conversation_gets_a_long_message_from_its_start():
+    desk = Desk()
+    desk.take(terminals.Open("function", None, "process", own_folder="/p"))
+    desk.take(terminals.HandOut())
+    desk.take(mail.Deliver("operator", "x" * 100_000))
+    desk.take(inbox.Fetch(None))
+    (message,) = desk.me.mailbox.open.values()
+    ended = [reports.Showing("one"), reports.TurnEnded("completed")]
+    desk.take(terminals.TerminalReports("process", 1, ended))
+    assert (message.state, message.offset > 0) == ("queued", True)
+    desk.take(terminals.TerminalReports("process", 2, [reports.Showing(None)]))
+    assert message.offset == 0
+
+
 def test_a_usage_limit_rests_until_its_reset_and_shows_the_time():
     desk = Desk().in_turn()
     limit = reports.Fault("blocked", "It has hit a usage limit.", retry_at=NOW + 7200)
@@ -137,6 +159,18 @@ def test_a_usage_limit_rests_until_its_reset_and_shows_the_time():
     desk.take(progress.Rested())
     desk.report(reports.Ready())
     assert desk.effect(RunTurn).letters[0].copies == 1
+
+
+def test_mail_fails_in_a_terminal_whose_turns_fetch_it_all_and_keep_failing():
+    desk = Desk()
+    desk.take(terminals.Open("function", None, "process", own_folder="/p"))
+    desk.take(terminals.HandOut())
+    for text in ("one", "two"):
+        desk.take(mail.Deliver("operator", text))
+    for number in (1, 2, 3):
+        desk.take(inbox.Fetch(None))
+        desk.take(terminals.TerminalReports("process", number, [reports.Fault("failed", "No.")]))
+    assert desk.states() == ["failed", "failed"] and desk.me.item("failed")
 
 
 def test_the_supervisor_only_passes_mail_on_and_no_actor_may_change_anothers_thread():

@@ -131,8 +131,10 @@ def archive(d: Decision, it: Archive) -> results.Archived:
             "busy", f"{thread.id} is {status}. Archive it once thread_list shows that it is done."
         )
     # The operator has no mailbox that a notice could reach.
-    if any(m.sender == OPERATOR and m.state != "done" for m in thread.mailbox.open.values()):
-        raise Refused("busy", f"{thread.id} has not finished a message from the user. Leave it.")
+    if thread.has_task or any(m.sender == OPERATOR for m in thread.mailbox.open.values()):
+        raise Refused("busy", f"{thread.id} has not finished its work for the user. Leave it.")
+    if thread.wait_until:
+        raise Refused("busy", f"{thread.id} is in a wait, after which it has more to do.")
     d.tell(thread.id, commands.PutAway())
     return results.Archived(thread_id=thread.id, archived=True)
 

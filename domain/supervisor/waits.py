@@ -10,7 +10,7 @@ from threadpost.domain.mailbox import Outcome
 from threadpost.domain.messages import Call, Settled, supervisor_rule
 from threadpost.domain.records import Thread
 from threadpost.domain.supervisor import lookup, tools
-from threadpost.domain.thread import commands, mail
+from threadpost.domain.thread import commands, mail, notices
 
 
 @dataclass(slots=True)
@@ -53,19 +53,24 @@ def settled(d: Decision, it: Settled) -> None:
     thread = d.state.threads[it.thread]
     if thread.life != "active":
         d.state.set_wait(thread.id, None)
+    if not it.is_last:  # Its notices are one message away from waking their recipients.
+        d.tell_supervisor(Settled(it.thread, it.failed, is_last=True))
+        return
     for waiter in list(d.state.waiters.get(thread.id, ())):
         if it.failed:
             _end(d, waiter, "wait_ended", "Mail to one of them has failed.")
         else:
             _end_if_over(d, waiter)
     for lead in teams.leads_with_work(d.state, thread):
-        if teams.has_finished(lead) and teams.standing(d.state, lead.id, None).is_done:
+        if teams.has_finished(lead) and teams.is_done(teams.team(d.state, lead)):
             d.tell(lead.id, commands.TeamFinished())
 
 
 def _end_if_over(d: Decision, waiter: str) -> None:
     threads = [it for it in map(d.state.threads.get, d.state.waits[waiter]) if it]
     if any(map(teams.is_stuck, threads)):
+        for blocked in (it for it in threads if it.blocked):
+            d.tell(blocked.id, notices.ToldOfBlock(waiter))
         _end(d, waiter, "wait_ended", "One of them cannot go on. Leave it out of your next wait.")
     # A wait that this step has just made or ended is only in the supervisor's index so far.
     elif threads and all(teams.has_finished(t) and t.id not in d.state.waits for t in threads):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from threadpost.domain import requests, results
+from threadpost.domain import requests, results, teams
 from threadpost.domain.decision import Decision
 from threadpost.domain.ids import OPERATOR
 from threadpost.domain.messages import Attended, Call, Settled, thread_rule
@@ -40,7 +40,7 @@ class TeamFinished:
 
 @thread_rule
 def team_finished(d: Decision, me: Thread, _: TeamFinished) -> None:
-    if me.has_task:
+    if me.has_task and teams.has_finished(me):
         me.has_task = False
         d.save(me)
         d.change.finished.append(me)
@@ -67,7 +67,8 @@ def configure(d: Decision, me: Thread, it: Configure) -> str:
     if it.title is not None:
         me.title = one_line(it.title)
     if it.model is not None:
-        me.retiring |= bool(me.model and not it.model)  # A new run sets no model.
+        if me.model and not it.model:
+            me.retiring = me.retiring or "model"  # A new run sets none.
         me.model = it.model or None
         mail.end_rest(d, me)
     turns.set_permissions(d, me, it.permissions or me.permissions)

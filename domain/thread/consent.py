@@ -112,7 +112,9 @@ def _answer_question(d: Decision, me: Thread, pending: Pending, it: Decide) -> N
         d.then(Answer(me.id, pending.request, it.verdict, answer))
         d.write(me, "operator" if answer else "hub", answer or f"Declined: {pending.summary}")
     elif answer:
-        about = f"To your question {_quoted(pending)}: " if items.questions(me) else ""
+        # By itself, an answer such as a path could be taken for a `/` command.
+        is_clear = answer[0].isalnum() and not items.questions(me)
+        about = "" if is_clear else f"To your question {_quoted(pending)}: "
         _reply(d, me, about + answer)
     if not answer and (it.text or not pending.request):
         reason = f": {it.text}" if it.text else "."

@@ -87,9 +87,9 @@ def _handed_out_after(d: Decision, me: Thread, after: int | None) -> Iterable[Me
 
 
 def _hand_out(d: Decision, me: Thread, fresh: list[Message]) -> None:
+    turns.hand_over(d, fresh, "prompt")
     for message in fresh:
         message.repeat = True  # If it is handed out again, it says so.
-    turns.hand_over(d, fresh, "prompt")
     me.handed_out = fresh[-1].position
     me.sequence = max(me.sequence, me.handed_out)  # New mail's sequence is its position again.
     d.touch(me)

@@ -11,14 +11,14 @@ from threadpost.domain.phases import IN_TURN
 from threadpost.domain.records import Thread
 from threadpost.domain.results import Receipt
 from threadpost.domain.text import counted
-from threadpost.domain.thread import notices
+from threadpost.domain.thread import mail, notices
 
 
 def review(d: Decision, me: Thread) -> None:
     """This follows every message, so nothing can be stuck without an item that says so."""
     if me.blocked and not (me.pulls or me.has_agent or me.mailbox.unhandled):
         me.blocked = None  # No mail is left to try with, so nothing else would ever clear it.
-        d.save(me)
+        mail.end_rest(d, me)
     if not (me.blocked and _is_tried(me)):
         d.close_all(me, "blocked")
     elif not me.item("blocked"):

@@ -104,6 +104,8 @@ def requeue(d: Decision, me: Thread, message: Message, *, seen: bool, charged: b
     message.repeat = message.repeat or seen
     message.tries -= not charged
     message.offset = 0
+    if not message.repeat:
+        message.reply = "none"
     # Any other hold covers only the mail that came after it.
     d.move(message, "held" if me.hold == "stop" else "queued")
 

@@ -80,7 +80,7 @@ class Sent:
 
 def cares_for_sends(thread: Thread) -> bool:
     mailbox = thread.mailbox
-    owes = mailbox.open and any(message.notify for message in mailbox.handed_over())
+    owes = mailbox.has_had_notify and any(message.notify for message in mailbox.handed_over())
     return bool(owes or thread.worked or thread.blocked)
 
 
@@ -91,7 +91,8 @@ def sent(d: Decision, me: Thread, it: Sent) -> None:
         me.blocked = None  # It has reached its model again.
     d.save(me)
     for message in me.mailbox.handed_over():
-        if message.notify and message.sender == it.to and message.reply != "reported":
+        may_answer = message.notify and message.sender == it.to and message.route != "offered"
+        if may_answer and message.reply != "reported":
             message.reply = "reported" if it.wake else "wrote"
             d.move(message, message.state)
 
@@ -112,6 +113,20 @@ class StillBlocked:
 
     item: str
     sequence: int
+
+
+@dataclass(slots=True)
+class ToldOfBlock:
+    """The end of that thread's wait has told it of the block, so no other notice need."""
+
+    thread: str
+
+
+@thread_rule
+def told_of_block(d: Decision, me: Thread, it: ToldOfBlock) -> None:
+    for message in [m for m in me.mailbox.open.values() if m.notify and m.sender == it.thread]:
+        message.warned = True
+        d.move(message, message.state)
 
 
 def watch_block(d: Decision, me: Thread) -> None:

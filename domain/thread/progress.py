@@ -20,6 +20,7 @@ FIRST_REST_SECONDS = 1.0
 LONGEST_REST_SECONDS = 15 * 60.0
 _LONGEST_LIMIT_SECONDS = 8 * 24 * 60 * 60.0  # Usage limits last a week at most.
 _OPEN_QUESTIONS = 64
+_EXCUSE_CHARS = 1000
 
 _FORGOT = (
     "Your earlier conversation could not be restored, so this one starts afresh."
@@ -36,8 +37,7 @@ class Reports:
 @thread_rule
 def take(d: Decision, me: Thread, it: Reports) -> None:
     for report in it.reports:
-        # An agent that is turned away often says so as its answer, just before it ends.
-        if me.blocked and _is_from_model(report) and type(it.reports[-1]) is not reports.Stopped:
+        if me.blocked and _is_from_model(report):
             _unblock(d, me)
         match report:
             case TurnEnded():
@@ -63,9 +63,11 @@ def take(d: Decision, me: Thread, it: Reports) -> None:
             case reports.Silent():
                 d.close_all(me, "stalled")
             case reports.Background():
+                me.has_background = report.at_work
+                d.save(me)
                 if d.shift(me, "work_on" if report.at_work else "work_over"):
                     d.touch(me)
-                    if not report.at_work:
+                    if not (report.at_work or me.awaits_answer):
                         notices.turn_ended(d, me, me.last_turn or "completed")
             case reports.Used():
                 _used(d, me, report)
@@ -140,7 +142,10 @@ def terminal_turn_failed(d: Decision, me: Thread, fault: Fault) -> None:
 
 def _is_from_model(report: reports.Report) -> bool:
     if isinstance(report, reports.Wrote):
-        return report.role != "hub"
+        # An agent that is turned away often says so as its answer, in a sentence or two.
+        return report.role == "tool" or (
+            report.role == "agent" and len(report.text) > _EXCUSE_CHARS
+        )
     return isinstance(report, reports.Worked | reports.Asked | reports.Questioned)
 
 
@@ -152,7 +157,7 @@ def _unblock(d: Decision, me: Thread) -> None:
 def _ready(d: Decision, me: Thread, ready: reports.Ready) -> None:
     if not d.shift(me, "ready"):
         return
-    me.can_steer, me.retiring = ready.can_steer, False
+    me.can_steer, me.retiring = ready.can_steer, ""
     # Most agents cannot load a conversation that was never prompted.
     if ready.conversation == me.conversation or me.mailbox.waking:
         me.conversation = ready.conversation
@@ -183,7 +188,7 @@ def _asked(d: Decision, me: Thread, it: reports.Asked | reports.Questioned) -> N
     elif isinstance(it, reports.Questioned):
         if it.request or items.questions(me) < _OPEN_QUESTIONS:
             d.open(me, "question", it.text, it.text, it.request, json.dumps(it.choices))
-    elif me.retiring and me.permissions == "workspace" and not me.asks:
+    elif me.retiring == "level" and not me.asks:
         turns.stop_agent(d, me)  # In its sandbox, it may not have to ask.
     elif me.permissions == "allow" and it.options.once:
         d.then(Answer(me.id, it.request, "once"))
@@ -222,12 +227,14 @@ def finish(d: Decision, me: Thread, ended: TurnEnded) -> None:
             inbox.confirm(d, me, message)
         else:
             mail.requeue(d, me, message, seen=message.route == "steered", charged=False)
-    me.last_turn, me.blocked, me.setbacks = how, None, 0
+    me.last_turn, me.blocked, me.setbacks, me.has_background = how, None, 0, ended.background
     d.keep_state(me, ended.state)
     if how == "cancelled":
         d.write(me, "hub", "The turn was cancelled.")
-    # With work in the background, the notices wait for its end.
-    _close_turn(d, me, None if ended.background and d.shift(me, "work_on") else how)
+    # The notices wait for work in the background, and for the turn that takes an answer.
+    works_on = ended.background and d.shift(me, "work_on")
+    goes_on = works_on or (how == "completed" and me.pending and me.awaits_answer)
+    _close_turn(d, me, None if goes_on else how)
 
 
 def _close_turn(d: Decision, me: Thread, how: TurnEnd | None) -> None:
@@ -255,7 +262,7 @@ def _stopped(d: Decision, me: Thread, fault: Fault | None, seen: bool) -> None:
         finish(d, me, TurnEnded("cancelled", seen=seen))
     elif fault and phase != "cancelling" and (in_turn or phase == "starting"):
         _charge_a_try(d, me, fault, in_turn, seen)
-    elif in_turn or me.mailbox.count("done"):
+    elif in_turn:
         me.last_turn = "interrupted"
         put_back(d, me, seen)
 
@@ -292,7 +299,7 @@ def _charge_a_try(d: Decision, me: Thread, fault: Fault, in_turn: bool, seen: bo
     for message in () if in_turn else tried:
         message.tries += 1
         d.move(message, message.state)
-    for message in tried if in_turn and len(tried) > 1 else ():
+    for message in tried if in_turn and len(tried) > 1 and not me.pulls else ():
         message.tries = min(message.tries, TRIES - 1)  # The fault may be another's.
     me.last_turn = "interrupted" if fault.kind == "interrupted" else "failed"
     me.blocked, me.setbacks = None, 0
@@ -310,7 +317,6 @@ def _fail(d: Decision, me: Thread, spent: list[Message], cause: str) -> None:
     me.last_turn, me.hops = "failed", max(message.hops for message in spent) + 1
     d.write(me, "hub", f"Gave up after {TRIES} tries. `threadpost release` tries again.")
     for message in spent:
-        message.notify = False
         d.move(message, "failed")
     items.show_failed(d, me, cause)
     news = (

@@ -153,6 +153,8 @@ def _take(d: Decision, me: Thread, report: TerminalReport) -> None:
             d.touch(me)
         case Showing():
             _tell_sharers(d, me)
+            if me.conversation and me.conversation != report.conversation:
+                _start_parts_again(d, me)
             me.conversation = report.conversation
             _tell_sharers(d, me)
         case Unwakeable():
@@ -187,6 +189,15 @@ def shared(d: Decision, me: Thread, _: Shared) -> None:
     elif me.blocked_at_start:
         me.blocked = None
         d.save(me)
+
+
+def _start_parts_again(d: Decision, me: Thread) -> None:
+    """The next conversation has not read the parts that this one has."""
+    for message in [m for m in me.mailbox.open.values() if m.offset and m.state != "done"]:
+        if message.state == "delivered":
+            mail.requeue(d, me, message, seen=True, charged=False)
+        message.offset = 0
+        d.move(message, message.state)
 
 
 def _close(d: Decision, me: Thread) -> None:

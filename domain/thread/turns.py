@@ -10,7 +10,7 @@ from threadpost.domain.envelope import BETWEEN_LETTERS, Letter
 from threadpost.domain.ids import HUB, OPERATOR
 from threadpost.domain.mailbox import Message, Route
 from threadpost.domain.messages import ReviewSlot, Settled, thread_rule
-from threadpost.domain.phases import IN_BACKGROUND, IN_TURN
+from threadpost.domain.phases import IN_TURN
 from threadpost.domain.records import Permissions, Thread, width
 from threadpost.domain.thread import items, mail, notices
 
@@ -39,7 +39,11 @@ def advance(d: Decision, me: Thread) -> None:
         d.tell_supervisor(ReviewSlot(me.id))
     if me.pending or me.blocked or me.mailbox.count("failed"):
         items.review(d, me)
-    is_awaited = me.id in d.state.waiters or me.has_task or me.created_by
+    is_awaited = (
+        me.id in d.state.waiters
+        or me.has_task
+        or (me.created_by and any(teams.leads_with_work(d.state, me)))
+    )
     if is_awaited and (teams.has_finished(me) or teams.is_stuck(me)):
         d.tell_supervisor(Settled(me.id))
 
@@ -115,7 +119,8 @@ def stop_agent(d: Decision, me: Thread) -> None:
 
 def cut_background(d: Decision, me: Thread) -> None:
     """Its agent is ending. If that ends work in the background, all who count on it are told."""
-    if me.phase in IN_BACKGROUND:
+    if me.has_background:
+        me.has_background = False
         d.shift(me, "work_over")
         me.last_turn = "cancelled" if me.hold == "stop" else "interrupted"
         mail.accept(d, me, mail.Deliver(HUB, _BACKGROUND_ENDED, wake=False))
@@ -129,7 +134,7 @@ def stop(d: Decision, me: Thread) -> None:
     mail.hold_all(d, me, "stop")
     cancel_turn(d, me)
     if d.setting.catalog.is_boxed(me.provider):
-        me.retiring = True  # Nothing is to be left on the far side.
+        me.retiring = "stop"  # Nothing is to be left on the far side.
         d.save(me)
 
 
@@ -138,7 +143,8 @@ def set_permissions(d: Decision, me: Thread, level: Permissions) -> None:
     if me.id in d.state.slots and level != me.permissions:
         if width(level) < width(me.permissions):
             stop_agent(d, me)
-        me.retiring |= level == "workspace"
+        elif level == "workspace":
+            me.retiring = "level"
     me.permissions = level
 
 
