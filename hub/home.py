@@ -3,11 +3,11 @@
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from threadpost.domain.refusals import Refused
-
-Record = TypeVar("Record")
+from threadpost.providers.small_files import read_record
+from threadpost.providers.small_files import write_privately as write_privately
 
 _PATH_BYTES = 450  # SQLite opens no path of over 512 bytes, and the names in home need the rest.
 
@@ -62,10 +62,10 @@ class Home:
             raise Refused("unavailable", f"{self.path} cannot be the home: {cause}.") from None
 
     def address(self) -> Address | None:
-        return _read(self._address, Address)
+        return read_record(self._address, Address)
 
     def owner(self) -> Owner | None:
-        return _read(self._owner, Owner)
+        return read_record(self._owner, Owner)
 
     def claim(self, owner: Owner) -> None:
         write_privately(self._owner, json.dumps(owner._asdict()))
@@ -84,18 +84,3 @@ class Home:
         """Only that one: a home that was deleted and made again has another hub's."""
         if self.address() == address:
             self._address.unlink(missing_ok=True)
-
-
-def _read(path: Path, record: type[Record]) -> Record | None:
-    try:
-        return record(**json.loads(path.read_bytes()))
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
-        return None
-
-
-def write_privately(path: Path, text: str) -> None:
-    """Readers see the old file or the new one, never a part."""
-    unfinished = path.with_name(f"{path.name}.new")
-    unfinished.touch(0o600)
-    unfinished.write_text(text, encoding="utf-8")
-    unfinished.replace(path)

@@ -7,7 +7,6 @@ project, and the project's `env` in the config.
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,8 @@ from typing import NamedTuple
 from threadpost.domain.config import Config, ProjectConfig
 from threadpost.domain.records import Place
 from threadpost.providers.git.command import REPOSITORY_VARIABLES
+from threadpost.providers.git.layout import checkout_of
+from threadpost.providers.small_files import read_record, write_privately
 
 # These describe one shell, one git command or one thread, and are wrong in any other.
 _NOT_PASSED_ON = REPOSITORY_VARIABLES | {
@@ -63,47 +64,42 @@ class Environments:
     def settings(self, project: str) -> ProjectConfig:
         """What the config says of a project, under any path that leads to it."""
         for path, settings in self._config.projects.items():
-            if _checkout(os.path.realpath(os.path.expanduser(path))) == _checkout(project):
+            if checkout_of(os.path.realpath(os.path.expanduser(path))) == checkout_of(project):
                 return settings
         return ProjectConfig()
 
     def search_path(self) -> str:
         """Where a program may be that some project can run. An agent starts on its own `PATH`."""
-        shells = filter(None, map(_read, self._folder.glob("*.json")))
+        shells = filter(None, (read_record(it, Shell) for it in self._folder.glob("*.json")))
         configured = (settings.env for settings in self._config.projects.values())
         known = [os.environ, *(shell.variables for shell in shells), *configured]
         paths = os.pathsep.join(variables.get("PATH", os.defpath) for variables in known)
         return os.pathsep.join(dict.fromkeys(paths.split(os.pathsep)))
 
     def knows(self, project: str) -> bool:
-        return _read(self._file(project)) is not None
+        return read_record(self._file(project), Shell) is not None
 
     def remember(self, place: Place, variables: Mapping[str, str]) -> None:
         shell, path = Shell(place.workspace, _passed_on(variables)), self._file(place.project)
-        if shell == _read(path):
-            return
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as file:
-            json.dump(shell._asdict(), file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, path)
+        if shell != read_record(path, Shell):
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            write_privately(path, json.dumps(shell._asdict()), sync=True)
 
     def _shell(self, project: str) -> Shell:
         """With the base beneath it."""
         base = _passed_on(self._base or {})
-        if shell := _read(self._file(project)):
+        if shell := read_record(self._file(project), Shell):
             return Shell(shell.workspace, base | shell.variables)
         if not self.has_base:
             base = {k: os.environ[k] for k in ("HOME", "USER", "LOGNAME") if k in os.environ}
             base["PATH"] = _SYSTEM_PATH
-        return Shell(_checkout(project), base)
+        return Shell(checkout_of(project), base)
 
     def _overrides(self, shell: Shell, place: Place) -> dict[str, str]:
         moved = {}
         if shell.workspace != place.workspace:
             # Where the user's home is itself a checkout, the programs in it are not that project's.
-            roots = {shell.workspace, _checkout(place.project), place.workspace}
+            roots = {shell.workspace, checkout_of(place.project), place.workspace}
             roots.discard(os.path.realpath(Path.home()))
             moved = {
                 name: _moved(shell.variables[name], roots, place.workspace)
@@ -113,20 +109,8 @@ class Environments:
         return moved | self.settings(place.project).env | {"THREADPOST_HOME": str(self._home)}
 
     def _file(self, project: str) -> Path:
-        name = hashlib.sha256(os.fsencode(_checkout(project))).hexdigest()[:16]
+        name = hashlib.sha256(os.fsencode(checkout_of(project))).hexdigest()[:16]
         return self._folder / f"{name}.json"
-
-
-def _read(path: Path) -> Shell | None:
-    try:
-        return Shell(**json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):  # The next `new` replaces a damaged one.
-        return None
-
-
-def _checkout(project: str) -> str:
-    """The same before and after `git init`."""
-    return project.removesuffix("/.git")
 
 
 def _passed_on(variables: Mapping[str, str]) -> dict[str, str]:

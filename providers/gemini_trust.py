@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from threadpost.domain.records import Place
+from threadpost.providers.git.layout import checkout_of
 
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
 _THREAD = re.compile(r"thread_[a-z0-9]+")  # The hub names a worktree after its thread.
@@ -23,7 +24,7 @@ def inherited(place: Place, environment: Mapping[str, str]) -> dict[str, str]:
     if place.kind != "worktree" or not _THREAD.fullmatch(workspace.name) or _TRUST in environment:
         return {}
     rules = _rules(environment)
-    checkout = Path(place.project.removesuffix("/.git"))
+    checkout = Path(checkout_of(place.project))
     if _is_trusted(checkout, rules) and _is_trusted(workspace, rules) is None:
         return {_TRUST: "true"}
     return {}

@@ -6,6 +6,8 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
+from threadpost.providers.git.layout import checkout_of
+
 _TRUSTED_SECONDS = 3600.0  # Vendors add models, and no file here need change.
 _USUAL_FOLDERS = {
     "CODEX_HOME": ".codex",
@@ -43,7 +45,7 @@ class ListedModels:
         """Differs after any change that could give the agent another model, such as a new key."""
         home = variables.get("HOME") or Path.home()
         folders = {name: f"{home}/{folder}" for name, folder in _USUAL_FOLDERS.items()}
-        checkout = Path(project.removesuffix("/.git"))
+        checkout = Path(checkout_of(project))
         paths = (
             checkout / Template(it).safe_substitute({**folders, **variables})
             for it in self._sources

@@ -17,6 +17,7 @@ from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.models import ListedModels
 from threadpost.providers.acp.options import SessionOptions, http_server
 from threadpost.providers.acp.tool_calls import dig
+from threadpost.providers.git.layout import checkout_of
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
 from threadpost.providers.sandbox.confinement import Confinement
@@ -53,7 +54,7 @@ class AcpProvider:
         return AcpAgent(self, launch)
 
     def _variables(self, project: str) -> dict[str, str]:
-        checkout = Place(project, project.removesuffix("/.git"), "checkout")
+        checkout = Place(project, checkout_of(project), "checkout")
         return self.host.starter.variables(self.program, checkout)
 
 

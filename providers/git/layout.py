@@ -70,6 +70,11 @@ class Worktree:
         return locked and self.registered_at() == os.path.realpath(self.path)
 
 
+def checkout_of(project: str) -> str:
+    """The same before and after `git init`."""
+    return project.removesuffix("/.git")
+
+
 def worktree_around(folder: str) -> str | None:
     """The path above or at `folder` that has the form of one of the hub's worktrees."""
     if ".worktrees" in folder:

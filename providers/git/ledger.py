@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from threadpost.providers.git.layout import Worktree
+from threadpost.providers.small_files import read_record, write_privately
 
 Step = Literal["files", "hook", "submodules", "setup"]
 STEPS: tuple[Step, ...] = ("files", "hook", "submodules", "setup")
@@ -37,31 +38,19 @@ class WorktreeLedger:
         self._folder = home / "worktrees"
 
     def read(self, path: str) -> WorktreeRecord | None:
-        record = _read(self._file(path))
+        record = read_record(self._file(path), WorktreeRecord)
         return record if record and record.path == path else None
 
     def of_project(self, project: str) -> list[WorktreeRecord]:
-        records = map(_read, sorted(self._folder.glob("*.json")))
+        records = (read_record(it, WorktreeRecord) for it in sorted(self._folder.glob("*.json")))
         return [record for record in records if record and record.project == project]
 
     def write(self, record: WorktreeRecord) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        final = self._file(record.path)
-        with final.with_suffix(".new").open("w") as file:
-            json.dump(asdict(record), file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, final)
+        write_privately(self._file(record.path), json.dumps(asdict(record)), sync=True)
 
     def forget(self, path: str) -> None:
         self._file(path).unlink(missing_ok=True)
 
     def _file(self, path: str) -> Path:
         return self._folder / f"{os.path.basename(path)}.json"
-
-
-def _read(file: Path) -> WorktreeRecord | None:
-    try:
-        return WorktreeRecord(**json.loads(file.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):  # It is written anew from the thread.
-        return None
