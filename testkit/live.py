@@ -87,6 +87,8 @@ class LiveHub(Stage[LiveThread]):
     `timeout` is how many seconds `run` and `expect` wait before they fail.
     """
 
+    _unscripted_provider = EXTERNAL
+
     def __init__(self, config: Settings = None, *, timeout: float = 10) -> None:
         from anyio.from_thread import start_blocking_portal  # Only a live hub needs it.
 
@@ -169,9 +171,6 @@ class LiveHub(Stage[LiveThread]):
 
     def _new_handle(self, thread_id: str) -> LiveThread:
         return LiveThread(self, Tools(thread_id, self._hub._call), self._call)
-
-    def _unscripted_provider(self) -> str:
-        return EXTERNAL
 
     def _project_folder(self, project: str | None) -> str:
         """A name is a new folder of this hub's, and an absolute path is that folder."""

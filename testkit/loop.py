@@ -26,11 +26,11 @@ _ROUNDS_OF_CANCELLING = 5  # A task may wait again while it cleans up.
 _BUSY_STEPS, _BUSY_SECONDS = 1000, 0.01  # So many steps without a pause take so long.
 
 
-class Background(float):
+class IdleDelay(float):
     """A delay whose timer does not count as something left to do."""
 
-    def __sub__(self, elapsed: float) -> "Background":
-        return Background(float(self) - elapsed)
+    def __sub__(self, elapsed: float) -> "IdleDelay":
+        return IdleDelay(float(self) - elapsed)
 
 
 class _Handle:
@@ -236,7 +236,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
     def call_later(self, delay: float, *call: Any, context: Context | None = None) -> Any:  # type: ignore[override]
         handle = _Handle()
         handle.call, handle.context = call, copy_context() if context is None else context
-        timers = self._background if type(delay) is Background else self._timers
+        timers = self._background if type(delay) is IdleDelay else self._timers
         heappush(timers, (self.now + max(delay, 0), next(self._order), handle))
         return handle
 

@@ -20,7 +20,7 @@ from threadpost.providers.functions.model_tools import Described
 from threadpost.providers.functions.turn import Services
 from threadpost.testkit import faults
 from threadpost.testkit.greenlets import run_in_greenlet
-from threadpost.testkit.loop import Background, VirtualLoop
+from threadpost.testkit.loop import IdleDelay, VirtualLoop
 from threadpost.testkit.promises import Promises
 from threadpost.testkit.surroundings import Disk, Folders
 from threadpost.testkit.timing import Timing
@@ -50,7 +50,7 @@ class Machine:
     ) -> None:
         # An agent that only waits to be stopped for idleness does not keep `run` going.
         names = "idle_seconds", "stall_seconds", "background_seconds"
-        idle = {name: Background(getattr(config.limits, name)) for name in names}
+        idle = {name: IdleDelay(getattr(config.limits, name)) for name in names}
         self.config = config.model_copy(update={"limits": config.limits.model_copy(update=idle)})
         self.loop = loop
         self.trace = trace

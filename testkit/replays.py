@@ -47,10 +47,8 @@ def fixed_hash_seed() -> str | None:
 
 
 def run_pytest(config: pytest.Config, hash_seed: int, words: Iterable[str], **options: Any) -> int:
-    command, env = (
-        [sys.executable, "-m", "pytest", *words],
-        os.environ | {HASH_SEED: f"{hash_seed}"},
-    )
+    command = [sys.executable, "-m", "pytest", *words]
+    env = os.environ | {HASH_SEED: f"{hash_seed}"}
     return subprocess.call(command, cwd=config.invocation_params.dir, env=env, **options)
 
 

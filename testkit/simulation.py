@@ -227,9 +227,6 @@ class Simulation(Stage[Thread]):
     def _new_handle(self, thread_id: str) -> Thread:
         return Thread(self, Tools(thread_id, self._machine.call), self._call)
 
-    def _unscripted_provider(self) -> str:
-        return RECORDER
-
     def _in_script(self) -> bool:
         return self._loop.in_callback
 

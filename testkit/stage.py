@@ -29,6 +29,7 @@ EVENTS_IN_A_REPORT = 200
 
 class Stage(ABC, Generic[Handle]):
     operator: BlockingOperator
+    _unscripted_provider = RECORDER
 
     def __init__(self, config: Settings, now: Callable[[], float]) -> None:
         try:
@@ -85,7 +86,7 @@ class Stage(ABC, Generic[Handle]):
         if provider is not None and (external or script is not None):
             raise Misuse("`provider` says what runs the thread. Leave out a script and `external`.")
         if provider is None:
-            provider = EXTERNAL if external else self._unscripted_provider()
+            provider = EXTERNAL if external else self._unscripted_provider
         if script is not None:
             self._scripts += 1
             provider = f"script-{self._scripts}"
@@ -133,9 +134,6 @@ class Stage(ABC, Generic[Handle]):
 
     @abstractmethod
     def _new_handle(self, thread_id: str) -> Handle: ...
-
-    @abstractmethod
-    def _unscripted_provider(self) -> str: ...
 
     @abstractmethod
     def _wait_until(self, condition: Callable[[], object], seconds: float | None) -> bool: ...

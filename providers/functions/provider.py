@@ -21,7 +21,7 @@ _SHAPE = "Write it as `async def script(turn): ...` or `def script(turn): ...`."
 class FunctionProvider:
     runs_process = False
 
-    def __init__(self, function: Function, services: Services, *, steerable: bool = False) -> None:
+    def __init__(self, function: Function, services: Services, *, steerable: bool) -> None:
         _check_shape(function)
         self.function: Callable[[Any], Any] = function
         self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
