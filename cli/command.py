@@ -27,10 +27,7 @@ json_option = click.option(
 
 
 def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
-    def make(function: Callable[..., Any]) -> click.Command:
-        return json_option(click.command(name)(function))
-
-    return make
+    return lambda function: json_option(click.command(name)(function))
 
 
 def wants_json() -> bool:

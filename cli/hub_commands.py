@@ -29,6 +29,8 @@ def serve(port: int | None, by_itself: bool) -> None:
     it as a service. It reads config.toml as it starts. Its environment lies beneath that of
     every project's agents.
     """
+    import uvloop
+
     from threadpost.hub import foreground
 
     home = operator_home()
@@ -37,7 +39,7 @@ def serve(port: int | None, by_itself: bool) -> None:
         where = f"The hub of {display.short_path(str(home.path))} serves {url}. Ctrl-C stops it."
         show({"url": url, "pid": os.getpid(), "version": VERSION}, lambda: where)
 
-    foreground.serve(home, port, "command" if by_itself else "serve", on_ready)
+    uvloop.run(foreground.serve(home, port, "command" if by_itself else "serve", on_ready))
 
 
 @command("status")

@@ -131,17 +131,11 @@ def _spawn(home: Home) -> Client:
 
 
 def wait_for_exit(home: Home, address: Address) -> None:
-    import psutil
+    from threadpost.terminals.process import identity
 
-    def runs() -> bool:
-        try:
-            return psutil.Process(address.pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    while runs() and home.address() == address:
+    while identity(address.pid) and home.address() == address:
         time.sleep(_POLL_SECONDS)
     # A program that embeds a hub lives on after it.
     deadline = time.monotonic() + _EXIT_SECONDS
-    while runs() and time.monotonic() < deadline:
+    while identity(address.pid) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)

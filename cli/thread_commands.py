@@ -141,7 +141,8 @@ def _for_each(client: Client, action: str, verb: str, threads: tuple[str, ...]) 
         rows = [result]
     else:
         # All are looked up first, so that a misspelt name changes nothing.
-        found = {row["threadId"]: row for row in _look_up(client, threads)}
+        named = [client.call("show", thread=thread, folder=here()) for thread in threads]
+        found = {row["threadId"]: row for row in named}
         result = rows = [
             row
             if (row["status"] == "archived") == (action == "archive")
@@ -149,10 +150,6 @@ def _for_each(client: Client, action: str, verb: str, threads: tuple[str, ...]) 
             for thread, row in found.items()
         ]
     show(result, lambda: "\n".join(f"{verb} {display.name_of(row)}." for row in rows))
-
-
-def _look_up(client: Client, threads: tuple[str, ...]) -> list[Json]:
-    return [client.call("show", thread=thread, folder=here()) for thread in threads]
 
 
 @command("token")

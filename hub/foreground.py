@@ -6,20 +6,14 @@ import logging
 import signal
 from collections.abc import Callable
 
-import uvloop
-
 from threadpost.domain.version import VERSION
 from threadpost.hub.change_log import log_change
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
 from threadpost.hub.log import log_to
-from threadpost.hub.web.server import Starter, serving
+from threadpost.hub.web.server import StartedBy, serving
 
 log = logging.getLogger(__name__)
-
-
-def serve(home: Home, port: int | None, starter: Starter, on_ready: Callable[[str], None]) -> None:
-    uvloop.run(_serve(home, port, starter, on_ready))
 
 
 def calm_the_collector() -> None:
@@ -28,13 +22,13 @@ def calm_the_collector() -> None:
     gc.set_threshold(20_000)
 
 
-async def _serve(
-    home: Home, port: int | None, starter: Starter, on_ready: Callable[[str], None]
+async def serve(
+    home: Home, port: int | None, started_by: StartedBy, on_ready: Callable[[str], None]
 ) -> None:
     config = read_config(home)
     home.create()
     log_to(home.log)
-    async with serving(home, config, port, starter=starter) as hub:
+    async with serving(home, config, port, started_by=started_by) as hub:
         hub.core.system.watchers.append(log_change)
         for sign in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if sign != signal.SIGHUP or signal.getsignal(sign) != signal.SIG_IGN:  # As by nohup.

@@ -1,20 +1,20 @@
 """The hub of one home folder, with its journal on disk and its agents."""
 
 import os
-import sqlite3
 from collections import ChainMap
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
-from threadpost.domain.refusals import Refused
 from threadpost.domain.world import World
+from threadpost.hub.admin.backups import explained
 from threadpost.hub.core import Core
 from threadpost.hub.home import Home, Owner
-from threadpost.hub.on_pending import AlertByCommand, AlertByFunction, AlertFunction
+from threadpost.hub.on_pending import AlertCommand, AlertFunction, send_alerts
 from threadpost.persistence import files, schema
 from threadpost.persistence.anchored import AnchoredExecutor
 from threadpost.persistence.executor import Executor, FileExecutor
@@ -59,16 +59,15 @@ async def running(
         # Not a copy: the test kit adds providers while its hub runs.
         everyone = agents if providers is None else ChainMap(providers, agents)
         catalog = ProviderCatalog(everyone, config.default_provider)
-        with _opening(home):
+        with explained(f"{home.journal} cannot be opened", "See `threadpost doctor`."):
             executor = await _open_journal(home, on_lost)
             workspaces = GitWorkspaces(home.path, environments, starter.run)
             core = Core(config, catalog, workspaces, executor, World())
             stack.push_async_callback(core.system.close)
             home.claim(Owner(os.getpid(), embedded, has_port=bool(mcp_url)))
-            if config.on_pending:
-                core.system.watchers.append(AlertByCommand(config.on_pending, core.system.runtime))
-            if on_pending:
-                core.system.watchers.append(AlertByFunction(on_pending, core.system.runtime))
+            command = AlertCommand(config.on_pending) if config.on_pending else None
+            for function in filter(None, [command, on_pending]):
+                core.system.watchers.append(partial(send_alerts, function, core.system.runtime))
             if mcp_url:
                 from threadpost.mcp_surface.piped import PipedTools  # `mcp` is slow to import.
 
@@ -84,14 +83,3 @@ async def _open_journal(home: Home, on_lost: Callable[[], None]) -> Executor:
     await executor.run(schema.format_of)  # The first read makes the write-ahead log.
     anchors = home.journal, Path(f"{home.journal}-wal"), home.lock
     return AnchoredExecutor(executor, anchors, on_lost)
-
-
-@contextmanager
-def _opening(home: Home) -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.Error, OSError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise Refused(
-            "unavailable", f"{home.journal} cannot be opened: {cause}. See `threadpost doctor`."
-        ) from None

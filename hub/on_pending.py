@@ -49,47 +49,34 @@ def _summary(words: str) -> str:
     return one_line(f"Threadpost: {words}", 500)
 
 
-class AlertByFunction:
-    """A watcher of changes. Each call is a task, so a function may wait, or use the operator."""
+def send_alerts(function: AlertFunction, runtime: Runtime, change: Change) -> None:
+    """Each call is a task, so a function may wait, or use the operator."""
 
-    def __init__(self, function: AlertFunction, runtime: Runtime) -> None:
-        self._function = function
-        self._runtime = runtime
-
-    def __call__(self, change: Change) -> None:
-        for alert in alerts(change):
-            self._runtime.spawn(self._call(alert))
-
-    async def _call(self, alert: Alert) -> None:
+    async def call(alert: Alert) -> None:
         try:
-            if inspect.isawaitable(result := self._function(alert)):
+            if inspect.isawaitable(result := function(alert)):
                 await result
         except Exception:
             log.exception("on_pending raised")
 
+    for alert in alerts(change):
+        runtime.spawn(call(alert))
 
-class AlertByCommand:
-    """A watcher of changes."""
 
-    def __init__(self, command: Sequence[str], runtime: Runtime) -> None:
+class AlertCommand:
+    """The `on_pending` command of the config, as an `AlertFunction`."""
+
+    def __init__(self, command: Sequence[str]) -> None:
         self._command = [os.path.expanduser(command[0]), *command[1:]]
-        self._runtime = runtime
         self._summaries: deque[str] = deque(maxlen=_BACKLOG)
-        self._running = 0
+        self._at_once = asyncio.Semaphore(_AT_ONCE)
 
-    def __call__(self, change: Change) -> None:
-        for alert in alerts(change):
-            self._summaries.append(alert.summary)
-            if self._running < _AT_ONCE:
-                self._running += 1
-                self._runtime.spawn(self._run_all())
-
-    async def _run_all(self) -> None:
-        try:
-            while self._summaries:
-                await self._run(self._summaries.popleft())
-        finally:
-            self._running -= 1
+    async def __call__(self, alert: Alert) -> None:
+        self._summaries.append(alert.summary)
+        if not self._at_once.locked():
+            async with self._at_once:
+                while self._summaries:
+                    await self._run(self._summaries.popleft())
 
     async def _run(self, summary: str) -> None:
         nothing = asyncio.subprocess.DEVNULL

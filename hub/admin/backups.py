@@ -18,7 +18,7 @@ def back_up(home: Home, target: Path) -> None:
         raise Refused("missing", f"There is no journal in {home.path} yet.")
     if target.exists():
         raise Refused("invalid", f"{target} exists already. Name a new file.")
-    with _explained(f"{home.journal} cannot be copied to {target}"):
+    with explained(f"{home.journal} cannot be copied to {target}"):
         files.format_of(home.journal)
         files.copy(home.journal, target)
 
@@ -32,7 +32,7 @@ class Restored(NamedTuple):
 
 
 def restore(home: Home, backup: Path) -> Restored:
-    with locked(home), _explained(f"{backup} cannot be restored"):
+    with locked(home), explained(f"{backup} cannot be restored"):
         before = _rights_if_readable(home.journal)
         kept = files.restore(backup, home.journal)
         with inspection.read_only(home.journal) as journal:
@@ -52,9 +52,9 @@ def _rights_if_readable(journal: Path) -> list[Right] | None:
 
 
 @contextmanager
-def _explained(failure: str) -> Iterator[None]:
+def explained(failure: str, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise Refused("unavailable", f"{failure}: {cause}.") from None
+        raise Refused("unavailable", f"{failure}: {cause}. {remedy}".rstrip()) from None

@@ -5,8 +5,8 @@ import inspect
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
 from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -96,7 +96,20 @@ class Hub:
 
     async def __aenter__(self) -> "Hub":
         config = self._config or read_config(self._home)
-        self._core = await self._stack.enter_async_context(self._running(config))
+        async with AsyncExitStack() as stack:
+            if self._port is None:
+                stack.enter_context(locked(self._home))
+                self._core = await stack.enter_async_context(
+                    running(self._home, config, None, self._providers, on_pending=self._alert)
+                )
+            else:
+                from threadpost.hub.web.server import serving  # It imports `mcp`, which is slow.
+
+                self._served = await stack.enter_async_context(
+                    serving(self._home, config, self._port, self._providers, on_pending=self._alert)
+                )
+                self._core = self._served.core
+            self._stack = stack.pop_all()
         self._started.set()
         return self
 
@@ -142,17 +155,15 @@ class Hub:
             found = [row for row in rows if row.title == title and not row.created_by]
             if len(found) > 1:
                 raise Refused("invalid", f"Several threads are called “{title}”. Rename one.")
-            return (
-                found[0]
-                if found
-                else await self.operator.new(
-                    title=title,
-                    provider=provider,
-                    model=model,
-                    worktree=worktree,
-                    permissions=permissions,
-                    project=project,
-                )
+            if found:
+                return found[0]
+            return await self.operator.new(
+                title=title,
+                provider=provider,
+                model=model,
+                worktree=worktree,
+                permissions=permissions,
+                project=project,
             )
 
     async def tools(self, thread: Target) -> Tools:
@@ -176,23 +187,6 @@ class Hub:
         if self._served is None:
             raise RuntimeError("This hub serves no HTTP. Enter it with `port=0` for any free port.")
         return self._served
-
-    @asynccontextmanager
-    async def _running(self, config: Config) -> AsyncIterator[Core]:
-        if self._port is None:
-            with locked(self._home):
-                async with running(
-                    self._home, config, None, self._providers, on_pending=self._alert
-                ) as core:
-                    yield core
-        else:
-            from threadpost.hub.web.server import serving  # It imports `mcp`, which is slow.
-
-            async with serving(
-                self._home, config, self._port, self._providers, on_pending=self._alert
-            ) as served:
-                self._served = served
-                yield served.core
 
     async def _alert(self, alert: Alert) -> None:
         await self._started.wait()  # The function may use the operator.

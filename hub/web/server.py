@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
@@ -34,7 +34,7 @@ from threadpost.providers.environments import Environments
 from threadpost.terminals.commands import Terminals
 
 # `threadpost serve`, a command that needed a hub, or a program that embeds one.
-Starter = Literal["serve", "command", "program"]
+StartedBy = Literal["serve", "command", "program"]
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Serving:
 async def serving(
     home: Home,
     config: Config,
-    port: int | None = None,
+    port: int | None,
     providers: dict[str, Provider] | None = None,
     *,
-    starter: Starter = "program",
+    started_by: StartedBy = "program",
     on_pending: AlertFunction | None = None,
 ) -> AsyncIterator[Serving]:
     """`port` 0 is any free one, and None the one that this home had last."""
-    environments = Environments(home.path, config, None if starter == "command" else os.environ)
+    environments = Environments(home.path, config, None if started_by == "command" else os.environ)
     with locked(home), listen(home.last_port() if port is None else port) as listener:
         port = listener.getsockname()[1]
         url, secret = f"http://127.0.0.1:{port}", secrets.token_urlsafe(32)
@@ -68,7 +68,7 @@ async def serving(
                 f"{url}/mcp",
                 providers,
                 environments,
-                embedded=starter == "program",
+                embedded=started_by == "program",
                 on_lost=closing.set,
                 on_pending=on_pending,
             ) as core:
@@ -81,7 +81,7 @@ async def serving(
                     "usage": Usage(core.system).of_projects,
                 }
                 api = OperatorApi(core, secret, console, closing, commands)
-                routes = _Routes(tools, api, closing)
+                routes = _routes(tools, api, closing)
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):
                     try:
                         home.announce(address, port)
@@ -94,20 +94,18 @@ async def serving(
             home.withdraw(address)
 
 
-class _Routes:
-    def __init__(self, tools: McpEndpoint, api: OperatorApi, closing: asyncio.Event) -> None:
-        self._tools = tools
-        self._api = api
-        self._closing = closing
-        self._console = ConsoleFiles()
+def _routes(tools: McpEndpoint, api: OperatorApi, closing: asyncio.Event) -> ASGIApp:
+    console = ConsoleFiles()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
         if path in ("/mcp", "/mcp/"):
-            await self._tools(scope, receive, send)
+            await tools(scope, receive, send)
         elif path == "/api/wait":
-            await while_wanted(self._api, self._closing, scope, receive, send)
+            await while_wanted(api, closing, scope, receive, send)
         elif path.startswith("/api/"):
-            await self._api(scope, receive, send)
+            await api(scope, receive, send)
         else:
-            await self._console(scope, receive, send)
+            await console(scope, receive, send)
+
+    return route
