@@ -8,7 +8,7 @@ from typing import Any
 
 from threadpost.domain.records import Permissions, Place
 from threadpost.providers import gemini_trust
-from threadpost.providers.sandbox.agents import codex_resumes
+from threadpost.providers.sandbox.agents import codex_variables
 
 NODE_VERSION = 22
 
@@ -61,7 +61,7 @@ BUILT_IN: dict[str, Profile] = {
         version_command=("codex", "--version"),
         runs_on_node=True,
         env={"INITIAL_AGENT_MODE": "read-only"},
-        env_in=codex_resumes,
+        env_in=codex_variables,
         # Codex asks only to leave its sandbox, so under `ask` the sandbox allows no change.
         modes={"ask": "read-only", "allow": "workspace-write"},
         model_sources=(

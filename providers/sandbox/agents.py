@@ -134,7 +134,7 @@ def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
     return Settings("permission-profile:threadpost", env={"CODEX_PATH": str(wrapper)})
 
 
-def codex_resumes(_place: Place, environment: Mapping[str, str]) -> dict[str, str]:
+def codex_variables(_place: Place, environment: Mapping[str, str]) -> dict[str, str]:
     """For every level."""
     config = {
         # Unless given a sandbox, it resumes with its last profile, and fails where that is gone.
