@@ -70,7 +70,7 @@ class AgentRun(LoopActor):
         self._holds_folder = start.place.base_commit or around.providers.runs_process(
             start.provider
         )
-        self._in_turn = self._idle = self._shows_progress = False
+        self._has_run = self._in_turn = self._idle = self._shows_progress = False
         idled, stop = partial(self._tell, Idled()), partial(self._tell, StopAgent(start.thread))
         self._idleness = Countdown(runtime, limits.idle_seconds, idled)
         self._background = Countdown(runtime, limits.background_seconds, idled)
@@ -168,7 +168,10 @@ class AgentRun(LoopActor):
         if self._holds_folder and not self._around.workspaces.is_intact(
             self._start.place, turn.thread
         ):
+            if not self._has_run:  # Starting again at once might go on for ever.
+                raise AgentFault(Fault("blocked", "Its workspace changed while its agent started."))
             return StopAgent(turn.thread)  # The next run prepares the workspace again.
+        self._has_run = True
         ended = await self._agent.run(turn)
         self._in_turn = False  # From here on, a steer is too late and is not passed on.
         if (steering := self._steering) and not steering.done():

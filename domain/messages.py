@@ -31,7 +31,7 @@ supervisor_rule, thread_rule = Rules(), Rules()
 
 
 @dataclass(slots=True)
-class Notice:
+class SendNotice:
     """The hub's own mail to a thread, about another."""
 
     to: str

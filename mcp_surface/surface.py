@@ -120,7 +120,7 @@ async def _create(system: ActorSystem, call: creation.Create) -> results.Created
     return created
 
 
-async def _inbox(system: ActorSystem, call: rules.Inbox) -> results.Inbox:
+async def _inbox(system: ActorSystem, call: rules.FetchMail) -> results.Inbox:
     with system.watching(call.caller) as changed:
         page = await system.ask(call)
         deadline = system.runtime.loop.time() + call.wait_seconds
@@ -142,5 +142,5 @@ async def _inbox(system: ActorSystem, call: rules.Inbox) -> results.Inbox:
 _SLOW: dict[object, Callable[[ActorSystem, Any], Any]] = {
     rules.List: _list,
     creation.Create: _create,
-    rules.Inbox: _inbox,
+    rules.FetchMail: _inbox,
 }

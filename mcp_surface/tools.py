@@ -209,7 +209,7 @@ _ALL = (
     Tool(
         "thread_inbox",
         InboxArguments,
-        rules.Inbox,
+        rules.FetchMail,
         "Fetch the mail that waits for you. Mail comes again until you confirm it by passing its"
         " sequence as `after`. While `more` is true, call again with `after`.",
     ),

@@ -16,6 +16,15 @@ NODE_VERSION = 22
 # So these keys have a star that users do not write.
 _OPENCODE_ASKS = {"**": "ask", "threadpost_thread_*": "allow"}
 
+_CLAUDE_ASKS = [
+    # Otherwise a rule of the user's that allows a command would also let it out of the sandbox.
+    "Bash(dangerouslyDisableSandbox:true)",
+    # These make a worktree and a branch in the user's checkout, and work there.
+    "EnterWorktree",
+    "Agent(isolation:worktree)",
+    "Workflow",
+]
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -47,7 +56,11 @@ BUILT_IN: dict[str, Profile] = {
         # Without verbatimPrompts, `@path` in a sibling's text is replaced by that file's contents.
         session_meta={
             "claudeCode": {
-                "options": {"allowedTools": ["mcp__threadpost"], "verbatimPrompts": True}
+                "options": {
+                    "allowedTools": ["mcp__threadpost"],
+                    "verbatimPrompts": True,
+                    "settings": {"permissions": {"ask": _CLAUDE_ASKS}},
+                }
             }
         },
         # It starts in `auto`, where a model decides in the operator's place.

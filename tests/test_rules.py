@@ -10,7 +10,7 @@ from threadpost.domain import phases, reports, views
 from threadpost.domain.config import Config
 from threadpost.domain.decision import Decision, Setting
 from threadpost.domain.effects import CancelTurn, RunTurn, SetTimer, StartAgent, Steer, StopAgent
-from threadpost.domain.messages import Notice, thread_rule
+from threadpost.domain.messages import SendNotice, thread_rule
 from threadpost.domain.records import Thread
 from threadpost.domain.state import State
 from threadpost.domain.supervisor import tools
@@ -60,7 +60,7 @@ class Desk:
         return found
 
     def notices(self):
-        return [it.outcome for _, it in self.decision.outgoing if isinstance(it, Notice)]
+        return [it.outcome for _, it in self.decision.outgoing if isinstance(it, SendNotice)]
 
     def states(self):
         return [message.state for message in self.me.mailbox.open.values()]

@@ -12,7 +12,7 @@ from threadpost.domain.text import TITLE_CHARS, one_line
 _IDS_SHOWN = 10
 _PREFIX_CHARS = 3
 
-Life = Literal["active", "any", "archived"]  # "archived" is only a preference among titles.
+Wanted = Literal["active", "any", "archived"]  # "archived" is only a preference among titles.
 
 
 class Name(NamedTuple):
@@ -20,7 +20,7 @@ class Name(NamedTuple):
 
     text: str
     project: str | None = None
-    life: Life = "any"
+    life: Wanted = "any"
 
 
 def caller(state: State, thread_id: str) -> Thread:

@@ -7,7 +7,7 @@ from threadpost.domain import requests, results, transcripts, views
 from threadpost.domain.decision import Decision
 from threadpost.domain.history import TranscriptParts
 from threadpost.domain.ids import HUB, OPERATOR, normal_id
-from threadpost.domain.messages import Call, Notice, supervisor_rule
+from threadpost.domain.messages import Call, SendNotice, supervisor_rule
 from threadpost.domain.records import EXTERNAL, Thread
 from threadpost.domain.refusals import Refused
 from threadpost.domain.supervisor import lookup
@@ -94,7 +94,7 @@ def _check_it_empties(to: Thread, sender: Thread, wake: bool) -> None:
 
 
 @supervisor_rule
-def pass_on_notice(d: Decision, it: Notice) -> None:
+def pass_on_notice(d: Decision, it: SendNotice) -> None:
     if to := d.state.threads.get(it.to):  # Not the operator, the hub, or one that is purged.
         pass_on(
             d,
@@ -161,12 +161,12 @@ def read(d: Decision, it: Read) -> results.Transcript:
 
 
 @dataclass(slots=True)
-class Inbox(Call[results.Inbox]):
+class FetchMail(Call[results.Inbox]):
     caller: str
     after: int | None
     wait_seconds: float = 0  # The surface does the waiting.
 
 
 @supervisor_rule
-def pass_on_fetch(d: Decision, it: Inbox) -> None:
+def pass_on_fetch(d: Decision, it: FetchMail) -> None:
     d.tell(lookup.caller(d.state, it.caller).id, inbox.Fetch(it.after))

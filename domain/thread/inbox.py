@@ -19,7 +19,7 @@ from threadpost.domain.records import Thread
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Fetched, Inbox
 from threadpost.domain.text import PAGE_BYTES, result_bytes
-from threadpost.domain.thread import notices, turns
+from threadpost.domain.thread import mail, notices, turns
 
 PAGE_MESSAGES = 100
 _FRAME_BYTES = 200
@@ -73,12 +73,12 @@ def confirm(d: Decision, me: Thread, message: Message) -> None:
         d.move(message, "done")
     else:
         message.offset, message.repeat, message.tries = end, False, message.tries - 1
-        d.move(message, "held" if me.hold == "stop" else "queued")
+        mail.queue(d, me, message)
 
 
 def _handed_out_after(d: Decision, me: Thread, after: int | None) -> Iterable[Message]:
-    mail = me.mailbox.view("delivered") if after is None else me.mailbox.handed_over()
-    still_open = sorted((m for m in mail if m.position > (after or 0)), key=lambda m: m.position)
+    had = me.mailbox.view("delivered") if after is None else me.mailbox.handed_over()
+    still_open = sorted((m for m in had if m.position > (after or 0)), key=lambda m: m.position)
     if after is None or len(still_open) == me.handed_out - after:
         return still_open
     done = d.recall(DoneMail(me.id, after, PAGE_MESSAGES + 1))

@@ -90,7 +90,7 @@ def try_again(d: Decision, me: Thread, state: MessageState) -> None:
     """Queue the mail in this state, with a fresh count of tries and hops."""
     for message in list(me.mailbox.view(state)):
         message.tries = message.hops = 0
-        d.move(message, "held" if me.hold == "stop" else "queued")
+        queue(d, me, message)
 
 
 def end_rest(d: Decision, me: Thread) -> None:
@@ -106,7 +106,11 @@ def requeue(d: Decision, me: Thread, message: Message, *, seen: bool, charged: b
     message.offset = 0
     if not message.repeat:
         message.reply = "none"
-    # Any other hold covers only the mail that came after it.
+    queue(d, me, message)
+
+
+def queue(d: Decision, me: Thread, message: Message) -> None:
+    """Any hold but a stop covers only the mail that came after it."""
     d.move(message, "held" if me.hold == "stop" else "queued")
 
 

@@ -7,7 +7,7 @@ from threadpost.domain import envelope
 from threadpost.domain.decision import Decision
 from threadpost.domain.effects import SetTimer
 from threadpost.domain.mailbox import Message, Outcome
-from threadpost.domain.messages import Notice, thread_rule
+from threadpost.domain.messages import SendNotice, thread_rule
 from threadpost.domain.phases import AT_WORK
 from threadpost.domain.records import Thread, TurnEnd
 
@@ -26,7 +26,7 @@ def tell(
     # A notice carries on the chain of the turn that it reports, but not of the operator's doing.
     hops = 0 if outcome in ("archived", "approved", "denied") else me.hops
     text = f"Thread {envelope.named(me.name, me.id)} {news}"
-    d.tell_supervisor(Notice(to, text, me.id, outcome, hops, wake))
+    d.tell_supervisor(SendNotice(to, text, me.id, outcome, hops, wake))
 
 
 def tell_senders(

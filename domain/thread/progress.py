@@ -19,7 +19,7 @@ from threadpost.domain.thread.turns import TRIES
 FIRST_REST_SECONDS = 1.0
 LONGEST_REST_SECONDS = 15 * 60.0
 _LONGEST_LIMIT_SECONDS = 8 * 24 * 60 * 60.0  # Usage limits last a week at most.
-_OPEN_QUESTIONS = 64
+_AGENTS_OWN_QUESTIONS = 64  # They cannot be refused, so this bound is wide.
 _EXCUSE_CHARS = 1000
 
 _FORGOT = (
@@ -186,7 +186,7 @@ def _asked(d: Decision, me: Thread, it: reports.Asked | reports.Questioned) -> N
     if me.phase in ("cancelling", "stopping") or me.life != "active":
         d.then(Answer(me.id, it.request, "deny"))
     elif isinstance(it, reports.Questioned):
-        if it.request or items.questions(me) < _OPEN_QUESTIONS:
+        if it.request or items.questions(me) < _AGENTS_OWN_QUESTIONS:
             d.open(me, "question", it.text, it.text, it.request, json.dumps(it.choices))
     elif me.retiring == "level" and not me.asks:
         turns.stop_agent(d, me)  # In its sandbox, it may not have to ask.
@@ -260,7 +260,7 @@ def _stopped(d: Decision, me: Thread, fault: Fault | None, seen: bool) -> None:
         _block(d, me, fault, at_start=phase == "starting", seen=seen)
     elif phase == "cancelling" and fault is not _HUB_DIED:
         finish(d, me, TurnEnded("cancelled", seen=seen))
-    elif fault and phase != "cancelling" and (in_turn or phase == "starting"):
+    elif fault and phase != "cancelling" and (in_turn or me.mailbox.waking):
         _charge_a_try(d, me, fault, in_turn, seen)
     elif in_turn:
         me.last_turn = "interrupted"

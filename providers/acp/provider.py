@@ -70,6 +70,7 @@ class AcpAgent:
         self._session: Session | None = None
         self._profile = provider.program.profile
         self._confinement: Confinement | None = None
+        self._cancelled = False
 
     async def start(self) -> Ready:
         program, host, launch = self._program, self._host, self._launch
@@ -99,11 +100,16 @@ class AcpAgent:
 
     async def run(self, turn: RunTurn) -> TurnEnded:
         old, new = self._launch.permissions, turn.permissions
-        if old != new and ("workspace" in (old, new) or self._profile.env_to_ask):
-            await self._start_again(new)
-        assert self._session
-        async with self._confinement.turn() if self._confinement else nullcontext():
-            return await self._session.run(turn)
+        try:
+            if old != new and ("workspace" in (old, new) or self._profile.env_to_ask):
+                await self._start_again(new)
+                if self._cancelled:
+                    self.cancel()  # It went to the session that has just been closed.
+            assert self._session
+            async with self._confinement.turn() if self._confinement else nullcontext():
+                return await self._session.run(turn)
+        finally:
+            self._cancelled = False
 
     async def steer(self, letters: list[Letter]) -> bool:
         assert self._session
@@ -111,6 +117,7 @@ class AcpAgent:
 
     def cancel(self) -> None:
         assert self._session
+        self._cancelled = True
         self._session.cancel()
 
     async def close(self) -> None:

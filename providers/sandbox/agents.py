@@ -51,18 +51,6 @@ class Plan:
         return [home / name for name in sorted(names)]
 
 
-_CLAUDE_ASKS = [
-    # Otherwise a rule of the user's that allows a command would also let it out of the sandbox.
-    "Bash(dangerouslyDisableSandbox:true)",
-    # These make a worktree and a branch in the user's checkout, and work there.
-    "EnterWorktree",
-    "Agent(isolation:worktree)",
-    "Workflow",
-]
-# With or without a sandbox.
-CLAUDE_META = {"claudeCode": {"options": {"settings": {"permissions": {"ask": _CLAUDE_ASKS}}}}}
-
-
 def claude(plan: Plan) -> Settings:
     """It stays in its `default` mode, so each edit comes to the hub as a request."""
     closed = plan.read_only

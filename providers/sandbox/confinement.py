@@ -38,13 +38,10 @@ class Confinement:
         profile = self._program.profile
         settings = await self._settings(environment)
         mode = settings.mode or profile.modes.get("ask")
-        meta = _merged(profile.session_meta, settings.meta)
-        if self._program.agent == "claude":
-            meta = _merged(meta, agents.CLAUDE_META)
         return replace(
             profile,
             env_to_ask={**profile.env_to_ask, **settings.env},
-            session_meta=meta,
+            session_meta=_merged(profile.session_meta, settings.meta),
             modes={"workspace": mode} if mode else {},
         )
 

@@ -215,8 +215,10 @@ def test_what_it_leaves_for_git_to_run_is_undone(hub, model, agent):
     assert "nested/.git appeared" in notes(hub, thread)
 
 
-def test_claude_asks_before_it_makes_a_worktree_of_its_own(hub, model):
+@pytest.mark.parametrize("level", ["ask", "workspace"])
+def test_claude_asks_before_it_makes_a_worktree_of_its_own(hub, model, level):
     thread, _ = start(hub.start(), "claude")
+    hub.call("set", thread=thread, permissions=level)
     steps = [
         call("ToolSearch", query="select:EnterWorktree"),
         call("EnterWorktree", name="mine"),
