@@ -3,12 +3,14 @@
 import json
 import re
 import subprocess
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from support.fake_agent import do
 from support.waiting import until
+from threadpost.cli.client import Client
 
 pytestmark = pytest.mark.browser
 
@@ -233,8 +235,13 @@ def test_a_terminal_that_asks_is_listed_and_once_closed_is_handed_to_the_hub(uns
         process = hub.call("terminal_open", agent="claude", pid=agent.pid, **where)["process"]
         (thread,) = (row["threadId"] for row in hub.call("list_threads"))
         asking = [{"Acting": {"activity": "asking"}}]
-        hub.call("terminal_report", thread=thread, process=process, number=1, reports=asking)
-        expect(console.card("Mine waits in its terminal")).to_be_visible()
+        terminal = {"thread": thread, "process": process}
+        client = Client(hub.home.address())
+        list(client.stream("terminal_start", **terminal))
+        with closing(client.stream("terminal_watch", **terminal)) as in_touch:
+            next(in_touch)
+            hub.call("terminal_report", number=1, reports=asking, **terminal)
+            expect(console.card("Mine waits in its terminal")).to_be_visible()
     expect(console.row("Mine")).to_contain_text("Its terminal is closed")
 
     console.open(thread).button("Settings").click()
