@@ -15,10 +15,11 @@ from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.reports import Fault, Options
 from threadpost.domain.views import Json
 from threadpost.providers.acp import consent, faults, questions
-from threadpost.providers.acp.options import SessionOptions
 from threadpost.providers.acp.tool_calls import ToolCall, dig, items
 from threadpost.providers.acp.usage import Meter, amount
+from threadpost.providers.builtin import Profile
 from threadpost.providers.processes import AgentProcess
+from threadpost.providers.sandbox.confinement import Confinement
 
 Ending = Literal["completed", "cancelled", "refused", "cut_short"]
 
@@ -39,10 +40,10 @@ _RETRY_SECONDS = 10
 @dataclass(frozen=True)
 class ClientParts:
     launch: Launch
-    options: SessionOptions
+    profile: Profile
     process: AgentProcess
     meter: Meter
-    login: str  # How the user logs this agent in.
+    confinement: Confinement | None
 
 
 class Client:
@@ -50,13 +51,16 @@ class Client:
     # A setting for a conversation that has just been restored.
     after_restoring: Json | None = None
     own_modes: tuple[str, ...] = ()  # It may enter these by itself: they allow less, not more.
+    # A lasting grant for these would put the agent in a mode that its row does not show.
+    widening_kinds: tuple[str, ...] = ("switch_mode",)
+    # The keys of the `usage` in the answer to a prompt whose tokens have not been counted yet.
+    uncounted_tokens: tuple[str, ...] = ("totalTokens",)
 
     def __init__(self, parts: ClientParts) -> None:
         self.conversation = ""
         self.listening = False  # Until then, updates replay a history that is already stored.
         self.cancelled = False
         self.in_prompt = False
-        self.level = parts.launch.permissions
         self.mode: object = None
         self.mode_changed = asyncio.Event()
         self._parts = parts
@@ -80,7 +84,8 @@ class Client:
 
     def parameters(self, for_command: bool = False) -> Mapping[str, Any]:
         """Further parameters for opening the conversation."""
-        return self._parts.options.parameters
+        meta = self._parts.profile.session_meta
+        return {"_meta": dict(meta)} if meta else {}
 
     def opening(self) -> None:
         """The agent is about to open the conversation, or to open it again."""
@@ -98,7 +103,7 @@ class Client:
 
     def ending(self, answer: Any) -> Ending:
         """Raises `AgentFault` where the prompt was not handled after all."""
-        self._meter.add(self._tokens_in(dig(answer, "usage")))
+        self._meter.add(sum(amount(dig(answer, "usage", key)) for key in self.uncounted_tokens))
         return _ENDINGS.get(str(dig(answer, "stopReason")), "completed")
 
     def ending_of_error(self, error: RequestError) -> Ending:
@@ -108,7 +113,8 @@ class Client:
         raise AgentFault(self.fault(error))
 
     def fault(self, error: RequestError) -> Fault:
-        fault = faults.from_error(self._code_of(error), error, error.data, self._parts.login)
+        login = self._parts.profile.login
+        fault = faults.from_error(self._code_of(error), error, error.data, login)
         if fault.reason == faults.USAGE_LIMIT and (self._limit_ends or 0) > time.time():
             return replace(fault, retry_at=fault.retry_at or self._limit_ends)
         return fault
@@ -129,8 +135,6 @@ class Client:
             return await self._form(params)
         elif method == "quota/status_update":
             self._limit_ends = _end_of_limits(params)
-        elif handler := self._parts.options.handlers.get(method):
-            return await handler(params)
         elif not is_notification:
             raise RequestError.method_not_found(method)
         return None
@@ -200,10 +204,6 @@ class Client:
             self._listener.note("Its work in the background was cut short: its agent restarts.")
             self._background(False)
 
-    def _tokens_in(self, usage: Any) -> float:
-        """Of the `usage` in the answer to a prompt, what has not been counted yet."""
-        return amount(dig(usage, "totalTokens"))
-
     def _code_of(self, error: RequestError) -> object:
         return error.code
 
@@ -225,11 +225,11 @@ class Client:
         # By kind, never by position: Claude lists its rejection first.
         offered = {str(dig(it, "kind")): it for it in reversed(items(dig(params, "options")))}
         once, always = offered.get("allow_once"), offered.get("allow_always")
-        if self._widens(call):
+        if call.fields.get("kind") in self.widening_kinds:
             always = None
         if self._turns_down(call):
             verdict = "deny"
-        elif call.is_ours or self._parts.options.grants(self.level, call):
+        elif call.is_ours or (self._parts.confinement and self._parts.confinement.grants(call)):
             verdict = "once"
         else:
             options = Options(
@@ -254,10 +254,6 @@ class Client:
 
     def _turns_down(self, call: ToolCall) -> bool:
         return False
-
-    def _widens(self, call: ToolCall) -> bool:
-        """Whether a lasting grant would put the agent in a mode that its row does not show."""
-        return call.fields.get("kind") == "switch_mode"
 
     def _lasting_wording(self, option: Json) -> str:
         return str(option.get("name"))

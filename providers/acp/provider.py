@@ -2,21 +2,18 @@
 
 import asyncio
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.envelope import Letter
 from threadpost.domain.records import Permissions, Place
 from threadpost.domain.reports import Fault, Ready, TurnEnded
-from threadpost.domain.views import Json
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.models import ListedModels
-from threadpost.providers.acp.options import SessionOptions, http_server
-from threadpost.providers.acp.tool_calls import dig
 from threadpost.providers.git.layout import checkout_of
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
@@ -24,8 +21,6 @@ from threadpost.providers.sandbox.confinement import Confinement
 
 if TYPE_CHECKING:
     from threadpost.providers.acp.session import Session
-
-_PIPED_SERVER = {"type": "acp", "name": "threadpost", "serverId": "threadpost"}
 
 
 class AcpProvider:
@@ -63,32 +58,29 @@ class AcpAgent:
 
     def __init__(self, provider: AcpProvider, launch: Launch) -> None:
         self._provider = provider
-        self._program = provider.program
-        self._host = provider.host
         self._launch = launch
         self._process: AgentProcess | None = None
         self._session: Session | None = None
-        self._profile = provider.program.profile
         self._confinement: Confinement | None = None
         self._cancelled = False
 
     async def start(self) -> Ready:
-        program, host, launch = self._program, self._host, self._launch
-        self._profile, self._confinement = program.profile, None
+        program, host, launch = self._provider.program, self._provider.host, self._launch
+        profile, self._confinement = program.profile, None
         if launch.permissions == "workspace":
             self._confinement = Confinement(program, launch)
-            variables = host.starter.variables(program, launch.place)
-            self._profile = await self._confinement.prepare(variables)
-        process = self._process = await host.starter.start_agent(
-            program, launch.place, launch.thread, self._settings(launch.permissions)
-        )
+            profile = await self._confinement.prepare(host.starter.variables(program, launch.place))
+        settings = {} if launch.permissions == "allow" else profile.env_to_ask
+        process = await host.starter.start_agent(program, launch.place, launch.thread, settings)
+        self._process = process
         # The SDK takes half a second to load, which is better spent beside the agent's own start.
         module = await asyncio.to_thread(importlib.import_module, f"{__package__}.session")
-        session: Session = module.Session(program.profile, host, launch, process, self._options())
-        self._session = session
+        session = self._session = module.Session(
+            replace(program, profile=profile), host, launch, process, self._confinement
+        )
         try:
             async with asyncio.timeout(host.start_seconds):
-                ready = await session.open()
+                ready: Ready = await session.open()
         except TimeoutError:
             reason = f"Its agent did not start in {host.start_seconds:g} s (limits.start_seconds)."
             raise AgentFault(Fault("failed", reason, process.last_errors)) from None
@@ -100,8 +92,9 @@ class AcpAgent:
 
     async def run(self, turn: RunTurn) -> TurnEnded:
         old, new = self._launch.permissions, turn.permissions
+        env_to_ask = self._provider.program.profile.env_to_ask
         try:
-            if old != new and ("workspace" in (old, new) or self._profile.env_to_ask):
+            if old != new and ("workspace" in (old, new) or env_to_ask):
                 await self._start_again(new)
                 if self._cancelled:
                     self.cancel()  # It went to the session that has just been closed.
@@ -137,26 +130,3 @@ class AcpAgent:
         self._launch = replace(self._launch, permissions=permissions, state=self._session.state)
         if (await self.start()).forgot:
             raise AgentFault(Fault("interrupted", "Its agent lost the conversation on a restart."))
-
-    def _settings(self, permissions: Permissions) -> Mapping[str, str]:
-        return {} if permissions == "allow" else self._profile.env_to_ask
-
-    def _options(self) -> SessionOptions:
-        profile, confinement = self._profile, self._confinement
-        return SessionOptions(
-            self._mcp_server,
-            {"_meta": dict(profile.session_meta)} if profile.session_meta else {},
-            profile.modes,
-            {"mcp/message": self._use_tools} if self._program.launcher else {},
-            grants=lambda _level, call: confinement is not None and confinement.grants(call),
-        )
-
-    def _mcp_server(self, hello: Any) -> Json:
-        # An adapter relays the pipe to its agent over HTTP, so without a box that is a detour.
-        if self._program.launcher and dig(hello, "agentCapabilities", "mcpCapabilities", "acp"):
-            return dict(_PIPED_SERVER)
-        return http_server(self._host.mcp_url, self._launch.token)
-
-    async def _use_tools(self, message: Any) -> Json:
-        tools = await asyncio.shield(self._host.piped_tools)
-        return await tools(self._launch.token, message)

@@ -14,7 +14,7 @@ _CODEX_OTHER = "None of the above"  # Any answer may be in the operator's own wo
 
 
 @dataclass(frozen=True)
-class Question:
+class FormField:
     text: str
     choices: dict[str, Any]  # From what the operator sees to what the agent gets.
     kind: object
@@ -31,7 +31,7 @@ class Question:
         return self.choices.get(answer, answer)
 
 
-def questions_in(form: Any) -> dict[str, Question]:
+def questions_in(form: Any) -> dict[str, FormField]:
     fields = dig(form, "requestedSchema", "properties")
     fields = fields if isinstance(fields, dict) else {}
     # Claude and Codex follow each choice with a field for an answer in other words.
@@ -55,7 +55,7 @@ async def fill_in(form: Any, listener: Listener) -> Json:
     content = {}
     questions = questions_in(form)
     if not questions:
-        confirm = Question(str(dig(form, "message")), _YES_OR_NO, "boolean")
+        confirm = FormField(str(dig(form, "message")), _YES_OR_NO, "boolean")
         answer = await listener.question(confirm.text, list(confirm.choices))
         if answer is None or not confirm.value(answer):
             return {"action": "decline"}
@@ -71,7 +71,7 @@ async def fill_in(form: Any, listener: Listener) -> Json:
     return {"action": "accept", "content": content}
 
 
-def _question(lines: list[object], field: Any) -> Question:
+def _question(lines: list[object], field: Any) -> FormField:
     kind = dig(field, "type")
     schema = dig(field, "items") if kind == "array" else field
     choices = {str(value): value for value in items(dig(schema, "enum"))}
@@ -83,4 +83,4 @@ def _question(lines: list[object], field: Any) -> Question:
     if kind == "array":
         lines.append("You may name several, with commas between them.")
     text = "\n".join(dict.fromkeys(str(line) for line in lines if line))
-    return Question(text, _YES_OR_NO if kind == "boolean" else choices, kind)
+    return FormField(text, _YES_OR_NO if kind == "boolean" else choices, kind)

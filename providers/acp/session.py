@@ -18,13 +18,13 @@ from threadpost.providers.acp.client import CAPABILITIES, Client, ClientParts, E
 from threadpost.providers.acp.dialects import client_for
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.offer import offer_in
-from threadpost.providers.acp.options import SessionOptions
 from threadpost.providers.acp.pipe import Pipe
 from threadpost.providers.acp.prompts import Prompt, may_be_command, prompts_for
 from threadpost.providers.acp.tool_calls import dig
 from threadpost.providers.acp.usage import Meter
-from threadpost.providers.builtin import Profile
 from threadpost.providers.processes import AgentProcess
+from threadpost.providers.programs import Program
+from threadpost.providers.sandbox.confinement import Confinement
 
 _METHOD_NOT_FOUND = -32601
 _CANNOT_EXECUTE = (126, 127)  # From a shell or `env`, as when Node is missing.
@@ -42,20 +42,21 @@ class Session:
 
     def __init__(
         self,
-        profile: Profile,
+        program: Program,
         host: Host,
         launch: Launch,
         process: AgentProcess,
-        options: SessionOptions,
+        confinement: Confinement | None,
     ) -> None:
-        self._options = options
-        self._profile = profile
+        self._profile = program.profile
+        self._is_boxed = bool(program.launcher)
+        self._level = launch.permissions
         self._host = host
         self._launch = launch
         self._process = process
         self._pipe = Pipe(process, host.pace)
         self._meter = Meter(launch.listener, launch.state)
-        self._parts = ClientParts(launch, self._options, process, self._meter, profile.login)
+        self._parts = ClientParts(launch, self._profile, process, self._meter, confinement)
         self._client = Client(self._parts)  # Until the agent has said which it is.
         self._connection = Connection(self._handle, self._pipe)
         self._tasks = [asyncio.create_task(self._watch())]
@@ -108,7 +109,7 @@ class Session:
     async def run(self, turn: RunTurn) -> TurnEnded:
         self._between_turns.clear()
         self._pipe.new_turn()
-        self._client.level = turn.permissions
+        self._level = turn.permissions
         *first, last = prompts_for(turn.letters)
         try:
             for prompt in first:
@@ -163,13 +164,22 @@ class Session:
                 raise AgentFault(Fault("blocked", reason, self._process.last_errors))
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
+        if method == "mcp/message" and self._is_boxed:
+            tools = await asyncio.shield(self._host.piped_tools)
+            return await tools(self._launch.token, params)
         return await self._client.handle(method, params, is_notification)
 
     def _opening(self, for_command: bool = False) -> Json:
         self._client.opening()
-        servers = [self._options.mcp_server(self._hello)]
         parameters = self._client.parameters(for_command)
-        return {"cwd": self._launch.workspace, "mcpServers": servers, **parameters}
+        return {"cwd": self._launch.workspace, "mcpServers": [self._mcp_server()], **parameters}
+
+    def _mcp_server(self) -> Json:
+        # An adapter relays the pipe to its agent over HTTP, so without a box that is a detour.
+        if self._is_boxed and dig(self._hello, "agentCapabilities", "mcpCapabilities", "acp"):
+            return {"type": "acp", "name": "threadpost", "serverId": "threadpost"}
+        headers = [{"name": "Authorization", "value": f"Bearer {self._launch.token}"}]
+        return {"type": "http", "name": "threadpost", "url": self._host.mcp_url, "headers": headers}
 
     async def _restore(self, conversation: str) -> Any:
         """The restored session, or None where the agent no longer has it."""
@@ -247,7 +257,7 @@ class Session:
         return client.ending(answer)
 
     async def _set_mode(self) -> None:
-        mode = self._options.modes.get(self._client.level)
+        mode = self._profile.modes.get(self._level)
         if mode != self._client.mode and mode in self._offer.modes:
             self._client.mode = mode
             await self._request("session/set_mode", sessionId=self._session, modeId=mode)

@@ -9,7 +9,7 @@ from acp import RequestError
 
 from threadpost.domain.views import Json
 from threadpost.providers.acp.client import Client, ClientParts
-from threadpost.providers.acp.tool_calls import ToolCall, dig, items
+from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.providers.acp.usage import amount
 
 _RAW_MESSAGES = [
@@ -33,6 +33,8 @@ _SETTLE_SECONDS = 2.0
 
 class ClaudeClient(Client):
     own_modes = ("plan",)
+    widening_kinds = ("switch_mode", "edit")  # An edit leads to `acceptEdits`.
+    uncounted_tokens = ()
 
     def __init__(self, parts: ClientParts) -> None:
         super().__init__(parts)
@@ -123,12 +125,6 @@ class ClaudeClient(Client):
     def _usage(self, update: Json) -> None:
         if self._knows_window:  # Before its first result, the adapter guesses the size.
             super()._usage(update | {"cost": None})
-
-    def _tokens_in(self, usage: Any) -> float:
-        return 0
-
-    def _widens(self, call: ToolCall) -> bool:
-        return super()._widens(call) or call.fields.get("kind") == "edit"  # To `acceptEdits`.
 
     def _lasting_wording(self, option: Json) -> str:
         wording = super()._lasting_wording(option)

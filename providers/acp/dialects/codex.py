@@ -10,10 +10,7 @@ from threadpost.providers.acp import questions
 from threadpost.providers.acp.client import Client, ClientParts, Ending
 from threadpost.providers.acp.dialects.codex_log import CodexLog
 from threadpost.providers.acp.tool_calls import dig
-from threadpost.providers.acp.usage import amount
 
-# Its `totalTokens` jumps to the size of the context when that is full.
-_TOKENS = ("inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens")
 _SAVED_FOR_GOOD = ("accept_execpolicy_amendment", "apply_network_policy_amendment", "allow_always")
 _POLL_SECONDS = 1.0
 
@@ -21,6 +18,8 @@ _POLL_SECONDS = 1.0
 class CodexClient(Client):
     # It “resumes” a conversation whose log has been deleted. Only using it shows that it is gone.
     after_restoring = {"configId": "collaboration_mode", "value": "default"}  # noqa: RUF012
+    # Its `totalTokens` jumps to the size of the context when that is full.
+    uncounted_tokens = ("inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens")
 
     def __init__(self, parts: ClientParts) -> None:
         super().__init__(parts)
@@ -109,9 +108,6 @@ class CodexClient(Client):
         for call_id, text in self._log.refused_commands():
             self._listener.worked()
             self._listener.tool(call_id, text)
-
-    def _tokens_in(self, usage: Any) -> float:
-        return sum(amount(dig(usage, key)) for key in _TOKENS)
 
     async def _form(self, form: Any) -> Json:
         if dig(form, "_meta", "codex", "delivery") != "async":

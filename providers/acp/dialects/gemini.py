@@ -26,6 +26,8 @@ _POLL_SECONDS = 0.5
 
 class GeminiClient(Client):
     can_compact = False
+    widening_kinds = ("switch_mode", "edit")  # An edit leads to `autoEdit`.
+    uncounted_tokens = ()
 
     def __init__(self, parts: ClientParts) -> None:
         super().__init__(parts)
@@ -107,14 +109,8 @@ class GeminiClient(Client):
         super()._usage(update)
         self._meter.add(amount(update.get("used")))
 
-    def _tokens_in(self, usage: Any) -> float:
-        return 0
-
     def _turns_down(self, call: ToolCall) -> bool:
         plans = str(call.fields.get("toolCallId")).startswith("enter_plan_mode")
         if plans:
             self._listener.note("Plan mode was declined: in it, Gemini cannot send messages.")
         return plans
-
-    def _widens(self, call: ToolCall) -> bool:
-        return super()._widens(call) or call.fields.get("kind") == "edit"  # To `autoEdit`.

@@ -70,6 +70,8 @@ class OpencodeClient(Client):
         await super().end_prompt()
 
     def ending(self, answer: Any) -> Ending:
+        # Its server has reported those of each step.
+        self.uncounted_tokens = () if self._server else Client.uncounted_tokens
         ending = super().ending(answer)
         if ending != "completed":
             return ending
@@ -94,9 +96,6 @@ class OpencodeClient(Client):
 
     def _usage(self, update: Json) -> None:
         super()._usage(update | {"cost": None})
-
-    def _tokens_in(self, usage: Any) -> float:
-        return 0 if self._server else super()._tokens_in(usage)
 
     def _completed(self, asked: Json) -> Json:
         """Its request would blank the arguments that its updates have given."""
