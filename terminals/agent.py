@@ -6,6 +6,7 @@ import shlex
 import socket
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -128,12 +129,9 @@ def hooks_file(events: Mapping[str, str], **fields: str) -> Json:
     return {"hooks": {name: [{"matcher": it, "hooks": [handler]}] for name, it in events.items()}}
 
 
-def connect(path: str | Path) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(RING_SECONDS)
-    try:
+@contextmanager
+def connect(path: str | Path) -> Iterator[socket.socket]:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(RING_SECONDS)
         connection.connect(str(path))
-    except OSError:
-        connection.close()
-        raise
-    return connection
+        yield connection

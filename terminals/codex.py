@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from threadpost.domain.records import Permissions
+from threadpost.domain.records import Permissions, width
 from threadpost.domain.reports import Fault, TerminalReport
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
@@ -38,7 +38,6 @@ _EVENTS = {
     "Stop": "",
     "Interrupt": "",
 }
-_LEVELS: tuple[Permissions, ...] = ("ask", "workspace", "allow")
 _START_SECONDS = 3.0  # A subagent that was given work has begun it by then.
 
 
@@ -150,7 +149,7 @@ class Codex(Agent):
                 chosen = dig(
                     last_record(path, "thread_settings_applied"), "payload", "thread_settings"
                 )
-                return min(_level(turn), _level(chosen or turn), key=_LEVELS.index)
+                return min(_level(turn), _level(chosen or turn), key=width)
         return "ask"
 
     def _saved(self, conversation: str) -> Path | None:

@@ -7,14 +7,12 @@ import shutil
 import socket
 import threading
 import time
-from contextlib import suppress
-
-import psutil
 
 from threadpost.domain.reports import Closed
 from threadpost.domain.views import Json
 from threadpost.terminals.agent import Agent, CannotRing, Hook
 from threadpost.terminals.link import Link
+from threadpost.terminals.process import identity, is_alive
 from threadpost.terminals.tracker import BEFORE_TOOL, Tracker
 
 _TICK_SECONDS = 0.2
@@ -38,7 +36,7 @@ class Companion:
         self._tracker = Tracker(agent, link.report, background_seconds)
         self._lock = threading.Lock()
         self._news = threading.Event()
-        self._process: psutil.Process | None = None
+        self._process: str | None = None  # The one that has the conversation.
 
     def accompany(self, parent: int) -> None:
         """Returns once the parent, which is the agent, has exited."""
@@ -53,7 +51,7 @@ class Companion:
             self._news.wait(_TICK_SECONDS)
         # The parent may be only the launcher of the process that has the conversation.
         deadline = time.monotonic() + _STRAGGLER_SECONDS
-        while self._process_runs() and time.monotonic() < deadline:
+        while self._process and is_alive(self._process) and time.monotonic() < deadline:
             time.sleep(_TICK_SECONDS)
         self._agent.clean_up()
         shutil.rmtree(self._agent.run.scratch, ignore_errors=True)
@@ -106,13 +104,6 @@ class Companion:
 
     def _is_our_agent(self, pid: int | None) -> bool:
         """An agent that ours starts in its shell may inherit the hooks."""
-        if pid and not self._process_runs():
-            with suppress(psutil.Error):
-                self._process = psutil.Process(pid)
-        return self._process is None or pid in (None, self._process.pid)
-
-    def _process_runs(self) -> bool:
-        with suppress(psutil.Error):
-            it = self._process
-            return bool(it and it.is_running() and it.status() != psutil.STATUS_ZOMBIE)
-        return False
+        if pid and not (self._process and is_alive(self._process)):
+            self._process = identity(pid) or self._process
+        return pid is None or self._process is None or self._process.startswith(f"{pid}/")

@@ -27,16 +27,13 @@ _EVENTS = {
     "AfterAgent": "",
 }
 # What it tells its user when an answer is broken off. No hook has that.
-_ENDINGS: dict[TurnEnded | Fault, str] = {
-    TurnEnded(
-        "refused"
-    ): r"\W*Response stopped due to (safety|recitation|forbidden|prohibited|sensitive|image)",
-    TurnEnded(
-        "cut_short"
-    ): r"\W*Response truncated|The session has reached the maximum number of turns",
-    Fault(
-        "blocked", faults.FULL_CONTEXT
-    ): r"Sending this message .* might exceed the context window",
+_REFUSED = r"\W*Response stopped due to (safety|recitation|forbidden|prohibited|sensitive|image)"
+_CUT_SHORT = r"\W*Response truncated|The session has reached the maximum number of turns"
+_FULL_CONTEXT = r"Sending this message .* might exceed the context window"
+_ENDINGS: dict[str, TurnEnded | Fault] = {
+    _REFUSED: TurnEnded("refused"),
+    _CUT_SHORT: TurnEnded("cut_short"),
+    _FULL_CONTEXT: Fault("blocked", faults.FULL_CONTEXT),
 }
 _EXIT_CODE = re.compile(r"\nExit Code: [1-9]\d*(?:\n.*){0,3}$")
 _BACKGROUND = re.compile(r"Command (?:moved to|is running in) background\W+PID: (\d+)")
@@ -115,7 +112,7 @@ class Gemini(Agent):
             elif kind == "info" and words == "Request cancelled.":
                 yield TurnEnded("cancelled")
             elif kind == "info":
-                known = (end for end, pattern in _ENDINGS.items() if re.match(pattern, words))
+                known = (end for pattern, end in _ENDINGS.items() if re.match(pattern, words))
                 self._ending = next(known, self._ending)
 
     def obstacle(self) -> str:

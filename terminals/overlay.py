@@ -1,6 +1,7 @@
 """A stand-in for a folder: links to all that is in it, beside files of our own."""
 
 import shutil
+from os.path import getmtime
 from pathlib import Path
 
 
@@ -26,12 +27,8 @@ class Overlay:
                     original.parent.mkdir(parents=True, exist_ok=True)
                     if entry.is_dir():
                         shutil.copytree(entry, original, symlinks=True, dirs_exist_ok=True)
-                    elif not original.exists() or _changed_at(original) <= _changed_at(entry):
+                    elif not original.exists() or getmtime(original) <= getmtime(entry):
                         shutil.copy2(entry, original)
 
     def _original(self, path: Path) -> Path:
         return self._real / path.relative_to(self._stand_in)
-
-
-def _changed_at(path: Path) -> float:
-    return path.stat().st_mtime

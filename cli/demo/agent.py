@@ -12,7 +12,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from threadpost.cli.demo import script
-from threadpost.cli.demo.turn import Turn
+from threadpost.cli.demo.turn import DemoTurn
 
 
 class ScriptedAgent:
@@ -56,7 +56,7 @@ class ScriptedAgent:
             httpx2.AsyncClient(headers=headers, trust_env=False) as http,
             Client(streamable_http_client(self._server.url, http_client=http)) as tools,
         ):
-            turn = Turn(prompt, self._hub, session_id, tools, watched=self._live)
+            turn = DemoTurn(prompt, self._hub, session_id, tools, watched=self._live)
             await script.take_turn(turn)
 
 

@@ -1,6 +1,6 @@
 """What the demo's agents do in place of thinking."""
 
-from threadpost.cli.demo.turn import Turn
+from threadpost.cli.demo.turn import DemoTurn
 from threadpost.domain.ids import mentions
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import counted
@@ -47,7 +47,7 @@ def test_an_empty_page_ends():
 """
 
 
-async def take_turn(turn: Turn) -> None:
+async def take_turn(turn: DemoTurn) -> None:
     parts = {
         TASK: _delegate,
         TASKS["API developer"]: _develop,
@@ -64,7 +64,7 @@ async def take_turn(turn: Turn) -> None:
         await turn.say(f"The hub refused that: {refusal.detail}")
 
 
-async def _delegate(turn: Turn) -> None:
+async def _delegate(turn: DemoTurn) -> None:
     await turn.say("The API and its tests can be written side by side.")
     options = {"worktree": True, "notify": False}
     developers = [
@@ -79,7 +79,7 @@ async def _delegate(turn: Turn) -> None:
         await turn.tool("thread_wait", threadIds=developers)
 
 
-async def _develop(turn: Turn) -> None:
+async def _develop(turn: DemoTurn) -> None:
     await turn.say("An offset will do for the cursor, as orders are only ever appended.")
     await turn.think(3)
     await turn.edit("orders.py", _ORDERS)
@@ -88,24 +88,24 @@ async def _develop(turn: Turn) -> None:
     await _write_to(turn, "Architect", report)
 
 
-async def _plan_tests(turn: Turn) -> None:
+async def _plan_tests(turn: DemoTurn) -> None:
     await turn.say("The task does not say how paging ends. I will ask the API developer.")
     await _write_to(turn, "API developer", "What does the last page return? I want to test it.")
 
 
-async def _answer(turn: Turn) -> None:
+async def _answer(turn: DemoTurn) -> None:
     await turn.think(1)
     await _write_to(turn, "Test developer", "On the last page, `next` is null.")
 
 
-async def _write_tests(turn: Turn) -> None:
+async def _write_tests(turn: DemoTurn) -> None:
     await turn.say("Then three cases cover it:\n\n1. the first page\n2. the last\n3. an empty one")
     await turn.think(6)
     await turn.edit("test_orders.py", _TESTS)
     await _write_to(turn, "Architect", "Three tests cover the first, the last and an empty page.")
 
 
-async def _review(turn: Turn) -> None:
+async def _review(turn: DemoTurn) -> None:
     await turn.say("Nothing caps `limit`, so one request can fetch every order. I will note that.")
     notes = "# Review of paging\n\n- `limit` has no ceiling. Cap it at 100.\n"
     where = "It is in REVIEW.md." if await turn.edit("REVIEW.md", notes, ask=True) else ""
@@ -113,7 +113,7 @@ async def _review(turn: Turn) -> None:
     await _write_to(turn, "Architect", finding)
 
 
-async def _take_note(turn: Turn) -> None:
+async def _take_note(turn: DemoTurn) -> None:
     """Notices alone need no comment."""
     if not turn.watched:
         await _archive(turn)
@@ -123,7 +123,7 @@ async def _take_note(turn: Turn) -> None:
         await turn.say(f"Noted. Still at work: {', '.join(at_work)}." if at_work else "Noted.")
 
 
-async def _archive(turn: Turn) -> None:
+async def _archive(turn: DemoTurn) -> None:
     for developer in (await turn.tool("thread_list"))["threads"]:
         await turn.tool("thread_archive", threadId=developer["threadId"])
     await turn.say(
@@ -131,7 +131,7 @@ async def _archive(turn: Turn) -> None:
     )
 
 
-async def _improvise(turn: Turn) -> None:
+async def _improvise(turn: DemoTurn) -> None:
     for thread in mentions(turn.prompt):
         entries = (await turn.tool("thread_read", threadId=thread))["entries"]
         await turn.say(
@@ -144,7 +144,7 @@ async def _improvise(turn: Turn) -> None:
     )
 
 
-async def _write_to(turn: Turn, title: str, message: str) -> None:
+async def _write_to(turn: DemoTurn, title: str, message: str) -> None:
     siblings = (await turn.tool("thread_list"))["threads"]
     thread = next((row["threadId"] for row in siblings if row["title"] == title), title)
     await turn.tool("thread_send", threadId=thread, message=message)

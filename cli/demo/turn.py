@@ -20,7 +20,7 @@ _WORD_SECONDS = 0.04
 _TOOL_SECONDS = 0.4
 
 
-class Turn:
+class DemoTurn:
     def __init__(
         self, prompt: str, hub: acp.Client, session: str, tools: mcp.Client, *, watched: bool
     ) -> None:
