@@ -39,7 +39,7 @@ class Plan:
 
     @property
     def read_only(self) -> list[Path]:
-        """Where a link leads is protected as well, and `Inspection` watches the link."""
+        """Where a link leads is protected as well, and `Inspector` watches the link."""
         return [path for path in self.boundary.protected if not path.is_symlink()]
 
     @property

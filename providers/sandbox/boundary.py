@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from os.path import realpath
 from pathlib import Path
 
 from threadpost.domain.records import Place
@@ -44,7 +45,7 @@ class Boundary:
             Path(sys.prefix),
             hub_home,
         ]
-        spellings = {Path(spell(path)) for path in wanted for spell in (os.path.abspath, _real)}
+        spellings = {Path(spell(path)) for path in wanted for spell in (os.path.abspath, realpath)}
         inside = {_first_missing(path) for path in spellings if workspace in path.parents}
         protected = sorted(path for path in inside if inside.isdisjoint(path.parents))
         return cls(workspace, tuple(protected), hub_home, user_home(environment))
@@ -67,7 +68,7 @@ class Boundary:
         return False
 
     def _may_read(self, name: str) -> bool:
-        path = Path(_real(name))
+        path = Path(realpath(name))
         if any(map(path.is_relative_to, (str(self.hub_home), *_SYSTEM_FOLDERS))) or path.is_dir():
             return False
         if self.workspace in path.parents or self.user_home not in path.parents:
@@ -76,7 +77,7 @@ class Boundary:
 
     def _may_edit(self, name: str) -> bool:
         path = Path(name)
-        if name != _real(name) or self.workspace not in path.parents:
+        if name != realpath(name) or self.workspace not in path.parents:
             return False
         if any(map(is_control, path.relative_to(self.workspace).parts)):
             return False
@@ -92,7 +93,7 @@ def is_confinable(place: Place, hub_home: Path, environment: Mapping[str, str]) 
     workspace = Path(place.workspace)
     if place.kind == "folder" and Path(place.project, "HEAD").is_file():
         return False
-    around = map(_real, (hub_home, *_users_settings(environment)))
+    around = map(realpath, (hub_home, *_users_settings(environment)))
     holds_home = user_home(environment).is_relative_to(workspace)
     return not (holds_home or any(map(workspace.is_relative_to, around)))
 
@@ -109,21 +110,17 @@ def _users_settings(environment: Mapping[str, str]) -> list[Path]:
 
 
 def user_home(environment: Mapping[str, str]) -> Path:
-    return Path(_real(environment.get("HOME") or Path.home()))
+    return Path(realpath(environment.get("HOME") or Path.home()))
 
 
 def safe_search_path(workspace: Path, environment: Mapping[str, str]) -> str:
     """The PATH without those folders of the workspace that cannot be protected."""
 
     def is_safe(folder: str) -> bool:
-        path = Path(_real(folder))
+        path = Path(realpath(folder))
         return path != workspace and (path.is_dir() or workspace not in path.parents)
 
     return os.pathsep.join(filter(is_safe, filter(os.path.isabs, os.get_exec_path(environment))))
-
-
-def _real(path: str | Path) -> str:
-    return os.path.realpath(path)
 
 
 def _links_in(settings: Path) -> Iterable[Path]:

@@ -38,7 +38,7 @@ class Before:
     tips: dict[str, str]  # The commit of each of the threads' branches.
 
 
-class Inspection:
+class Inspector:
     def __init__(self, place: Place, own: OwnBranch | None) -> None:
         self._workspace = Path(place.workspace)
         self._project = Path(place.project)

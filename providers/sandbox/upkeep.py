@@ -12,8 +12,9 @@ from threadpost.domain.records import Place
 from threadpost.providers.acp.tool_calls import ToolCall
 from threadpost.providers.sandbox import stand_ins
 from threadpost.providers.sandbox.agents import Plan
-from threadpost.providers.sandbox.inspection import Before, Inspection
+from threadpost.providers.sandbox.inspection import Before, Inspector
 from threadpost.providers.sandbox.repository import OwnBranch
+from threadpost.providers.small_files import write_privately
 
 _GIT_SETTINGS = {
     # The agent runs `git status` outside its sandbox, which must not enter a nested repository.
@@ -27,7 +28,7 @@ _TURN_FILE = "turn.json"  # It exists during a turn, for the next hub in case th
 
 
 @dataclass
-class _Turn:
+class _OpenTurn:
     before: Before
     stand_ins: list[str]
 
@@ -41,9 +42,9 @@ class Upkeep:
         self._controls = controls
         self._needs_stand_ins = needs_stand_ins
         self._note = note
-        self._inspection = Inspection(plan.place, plan.own)
+        self._inspector = Inspector(plan.place, plan.own)
         self._ignored = b""
-        self._turn: _Turn | None = None
+        self._turn: _OpenTurn | None = None
 
     async def open(self, ignore_file: str | None) -> dict[str, str]:
         """Returns the variables for the agent's git."""
@@ -72,18 +73,18 @@ class Upkeep:
         plan, self.requests = self._plan, []
         if plan.own:
             plan.own.make_paths()
-        before = await self._inspection.look(self._controls, plan.boundary.protected)
+        before = await self._inspector.look(self._controls, plan.boundary.protected)
         rules = stand_ins.ignore_rules(plan.boundary.workspace, plan.read_only)
         (plan.scratch / "ignore").write_bytes(self._ignored + rules)
-        self._turn = _Turn(before, stand_ins.make(plan.read_only if self._needs_stand_ins else []))
-        unfinished = plan.scratch / f"{_TURN_FILE}.new"
-        unfinished.write_text(json.dumps(asdict(self._turn)))
-        unfinished.replace(plan.scratch / _TURN_FILE)
+        self._turn = _OpenTurn(
+            before, stand_ins.make(plan.read_only if self._needs_stand_ins else [])
+        )
+        write_privately(plan.scratch / _TURN_FILE, json.dumps(asdict(self._turn)))
 
     async def end_turn(self) -> None:
         if turn := self._turn:
             approved = any(call.fields.get("status") == "completed" for call in self.requests)
-            await _end(turn, self._inspection, approved, self._note)
+            await _end(turn, self._inspector, approved, self._note)
             self._turn = None
             (self._plan.scratch / _TURN_FILE).unlink()
 
@@ -99,14 +100,14 @@ async def finish_interrupted(
     file = scratch / _TURN_FILE
     if file.exists():
         saved = json.loads(file.read_bytes())
-        turn = _Turn(Before(**saved["before"]), saved["stand_ins"])
-        await _end(turn, Inspection(place, own), False, note)
+        turn = _OpenTurn(Before(**saved["before"]), saved["stand_ins"])
+        await _end(turn, Inspector(place, own), False, note)
         file.unlink()
 
 
 async def _end(
-    turn: _Turn, inspection: Inspection, approved: bool, note: Callable[[str], None]
+    turn: _OpenTurn, inspector: Inspector, approved: bool, note: Callable[[str], None]
 ) -> None:
-    for undone in await inspection.undo(turn.before, approved):
+    for undone in await inspector.undo(turn.before, approved):
         note(undone)
     stand_ins.release(turn.stand_ins)
