@@ -6,7 +6,6 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import Any
 
-from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Result
@@ -71,7 +70,18 @@ class ConsoleApi:
 
     async def _choices(self) -> Json:
         """What a new thread can be given."""
-        return _choices(self._system)
+        catalog, config = self._system.providers, self._system.config
+        choices: Json = {"providers": [], "permissions": config.default_permissions}
+        for name in dict.fromkeys([*BUILT_IN, *config.providers]):
+            try:
+                catalog.check(name)
+            except Refused as refusal:
+                choices["providers"].append({"name": name, "problem": refusal.detail})
+            else:
+                choices["providers"].append({"name": name})
+        with suppress(Refused):
+            choices["provider"] = catalog.default()
+        return choices
 
     async def _locate(self, folder: str) -> Located:
         """For a folder that was typed into the page, where no shell expands `~`."""
@@ -98,18 +108,3 @@ class ConsoleApi:
                 if news.missed or news.pending:
                     update["pending"] = await self._system.look(views.all_pending)
                 yield update
-
-
-def _choices(system: ActorSystem) -> Json:
-    catalog, config = system.providers, system.config
-    choices: Json = {"providers": [], "permissions": config.default_permissions}
-    for name in dict.fromkeys([*BUILT_IN, *config.providers]):
-        try:
-            catalog.check(name)
-        except Refused as refusal:
-            choices["providers"].append({"name": name, "problem": refusal.detail})
-        else:
-            choices["providers"].append({"name": name})
-    with suppress(Refused):
-        choices["provider"] = catalog.default()
-    return choices
