@@ -23,6 +23,7 @@ from threadpost.domain.transcripts import END
 from threadpost.domain.validation import Name, Text
 from threadpost.hub import worktrees
 from threadpost.hub.commands import Folder, Item, Target, command
+from threadpost.hub.history import History
 from threadpost.hub.waiting import wait_for_team
 from threadpost.persistence import queries
 from threadpost.providers.functions.blocking import Blocking
@@ -168,7 +169,7 @@ class Operator:
         self, thread: Target | None = None, *, project: Folder | None = None, after: int = 0
     ) -> MailPage:
         """`next` is the next `after`."""
-        read, after = self._system.read, _position(after)
+        read, after = self._system.read, min(max(after, 0), END)  # What SQLite can compare.
         if thread is not None:
             found = await self._find(thread, project)
             page = await read(queries.mail_to_thread, found, after, PAGE_ITEMS)
@@ -188,14 +189,11 @@ class Operator:
         limit: int = PAGE_ITEMS,
     ) -> MailPage:
         """The latest mail of a project, or to and from a thread. `next` is the next `before`."""
-        row, limit = None if thread is None else await self.show(thread), _page_items(limit)
+        row = None if thread is None else await self.show(thread)
         project = _named(row.project if row else await self._project(None) or project)
-        party, before = row.thread_id if row else None, _position(before)
-        found = await self._system.read(queries.conversation, project, party, before, limit + 1)
-        page = found[:limit]
-        more = len(found) > limit or sum(len(it.text) for it in page) > queries.PAGE_CHARS
-        mail = [*map(views.mail, reversed(page))]
-        return MailPage(messages=mail, next=page[-1].number if more else None)
+        party = [row.thread_id] if row else []
+        page = await History(self._system).mail_of(project, party, party, 0, before, limit)
+        return MailPage(messages=page.messages, next=page.next if page.more else None)
 
     @command
     async def stuck_mail(
@@ -337,8 +335,3 @@ def _named(project: str | None) -> str:
 
 def _page_items(limit: int) -> int:
     return min(max(limit, 1), PAGE_ITEMS)
-
-
-def _position(given: int) -> int:
-    """Within what SQLite can compare."""
-    return min(max(given, 0), END)

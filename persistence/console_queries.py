@@ -1,4 +1,4 @@
-"""What only the console reads. These share the writer's connection, so each read is short."""
+"""What the console and `export` read. Each read is short: it has the writer's connection."""
 
 import json
 import sqlite3

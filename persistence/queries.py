@@ -15,11 +15,6 @@ from threadpost.persistence.columns import MAIL, listed
 
 T = TypeVar("T")
 
-# The plus keeps SQLite on the order of acceptance, where it would sort for every page.
-_IN_PROJECT = (
-    f"{MAIL} WHERE project_key = ? AND +thread IN (SELECT id FROM threads WHERE project = ?)"
-)
-
 _THREADS = f"SELECT {listed(columns.THREAD)} FROM threads ORDER BY rank"
 _OPEN_MAIL = (
     f"SELECT {listed(columns.MESSAGE + columns.DELIVERY)}"
@@ -86,21 +81,12 @@ def _done_mail(connection: sqlite3.Connection, it: DoneMail) -> list[Message]:
 def mail_in_project(
     connection: sqlite3.Connection, project: str, after_number: int, limit: int
 ) -> list[Message]:
-    query = f"{_IN_PROJECT} AND number > ? ORDER BY number LIMIT ?"
-    return _page(connection, query, columns.project_key(project), project, after_number, limit)
-
-
-def conversation(
-    connection: sqlite3.Connection, project: str, party: str | None, before_number: int, limit: int
-) -> list[Message]:
-    """A project's mail, or that to and from one party in it, newest first."""
+    # The plus keeps SQLite on the order of acceptance, where it would sort for every page.
     query = (
-        f"{_IN_PROJECT} AND number < ?3 AND (?4 IS NULL OR ?4 IN (+thread, sender))"
-        " ORDER BY number DESC LIMIT ?5"
+        f"{MAIL} WHERE project_key = ? AND +thread IN (SELECT id FROM threads WHERE project = ?)"
+        " AND number > ? ORDER BY number LIMIT ?"
     )
-    return _page(
-        connection, query, columns.project_key(project), project, before_number, party, limit
-    )
+    return _page(connection, query, columns.project_key(project), project, after_number, limit)
 
 
 def open_mail(

@@ -12,8 +12,8 @@ from threadpost.domain.results import Result
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.hub.core import Core
+from threadpost.hub.history import History
 from threadpost.hub.web import feed
-from threadpost.hub.web.console_history import ConsoleHistory
 from threadpost.hub.web.sign_in import ConsoleKeys, Greeting
 from threadpost.providers.builtin import BUILT_IN
 
@@ -32,7 +32,7 @@ class ConsoleApi:
             "challenge": self._challenge,
             "sign_in": self._sign_in,
         }
-        history = ConsoleHistory(core.system)
+        history = History(core.system)
         self.commands: dict[str, Handler] = {
             "console_link": self._link,
             "sign_out": self._sign_out,

@@ -1,15 +1,15 @@
-"""The console's commands that read the past, in steps so that sends go on between them."""
+"""Reading past mail and last words, in steps so that sends go on between them."""
 
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
 from threadpost.domain.mailbox import Message
 from threadpost.domain.results import Mail, Result
+from threadpost.domain.transcripts import END
 from threadpost.persistence import console_queries as queries
 from threadpost.persistence.queries import PAGE_CHARS
 
 _MOST_MESSAGES = 1000
 _THREADS_AT_ONCE = 100
-_END = 2**62
 
 
 class EarlierMail(Result):
@@ -25,7 +25,7 @@ class LastWords(Result):
     chars: int
 
 
-class ConsoleHistory:
+class History:
     def __init__(self, system: ActorSystem) -> None:
         self._read = system.read
 
@@ -35,12 +35,12 @@ class ConsoleHistory:
         senders: list[str] | None = None,
         recipients: list[str] | None = None,
         since: float = 0,
-        before: int = _END,
+        before: int = END,
         limit: int = _MOST_MESSAGES,
     ) -> EarlierMail:
         """The latest mail of a project, oldest first, or only that from or to some threads."""
         wanted = queries.Wanted(project, senders or [], recipients or [], since)
-        before, limit = min(max(before, 0), _END), min(max(limit, 1), _MOST_MESSAGES)
+        before, limit = min(max(before, 0), END), min(max(limit, 1), _MOST_MESSAGES)
         found: list[Message] = []
         place: int | None = before
         # One more than the page tells whether there is a page before it.
