@@ -111,12 +111,12 @@ class RunListener:
         answer = await self._request(number, Asked(number, summary, detail, Options(once, always)))
         return answer.verdict if answer else "deny"
 
-    async def question(self, text: str, choices: Sequence[str] = ()) -> str | None:
+    async def question(self, text: str, choices: Sequence[str]) -> str | None:
         number = next(self._numbers)
         answer = await self._request(number, _questioned(number, text, choices))
         return answer.text if answer else None
 
-    def leave_question(self, text: str, choices: Sequence[str] = ()) -> None:
+    def leave_question(self, text: str, choices: Sequence[str]) -> None:
         self._recorder.flush()
         self._report(_questioned(0, text, choices))
 

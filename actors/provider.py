@@ -20,6 +20,11 @@ class AgentFault(Exception):
         self.fault = fault
 
 
+def blocked(reason: str, detail: str = "") -> AgentFault:
+    """The thread waits, with its mail, until the cause has gone."""
+    return AgentFault(Fault("blocked", reason, detail))
+
+
 class Listener(Protocol):
     """Where an agent's doings go."""
 
@@ -58,10 +63,10 @@ class Listener(Protocol):
     async def ask(self, summary: str, detail: str, options: Options | None = None) -> Verdict:
         """Wait for permission."""
 
-    async def question(self, text: str, choices: Sequence[str] = ()) -> str | None:
+    async def question(self, text: str, choices: Sequence[str]) -> str | None:
         """Wait for the operator's answer. None means that they declined."""
 
-    def leave_question(self, text: str, choices: Sequence[str] = ()) -> None:
+    def leave_question(self, text: str, choices: Sequence[str]) -> None:
         """The answer comes as the operator's mail."""
 
     def broke(self, fault: Fault) -> None:

@@ -149,6 +149,14 @@ class ActorSystem:
         finally:
             self.watchers.remove(watch)
 
+    async def until(self, holds: Callable[[State], object], seconds: float | None = None) -> None:
+        """Wait until that is true of the state, or the time is up."""
+        with suppress(TimeoutError), self.watching() as changed:
+            async with asyncio.timeout(seconds):
+                while not await self.look(holds):
+                    await changed.wait()
+                    changed.clear()
+
     async def stop_agents(self) -> None:
         """Stop every agent, and start no more. Turns that this cuts short lose no try."""
         self._setting.paused += 1

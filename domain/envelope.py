@@ -11,7 +11,7 @@ from threadpost.domain.records import Thread
 BETWEEN_LETTERS = "\n\n"
 
 _MARKUP = str.maketrans(dict.fromkeys("*`\\<>"))
-_FROM_HUB = "> Notice from Threadpost. It is from the hub, not from the user.\n"
+FROM_HUB = "> Notice from Threadpost. It is from the hub, not from the user.\n"
 _REPEAT = (
     "> Redelivered: an earlier delivery of {id} was cut short."
     " Check what is already done before you act on it again.\n"
@@ -69,7 +69,7 @@ def seal(message: Message, sender_title: str, to: Thread | None = None) -> Lette
     if sender == OPERATOR:
         envelope = f"{repeat}\n{text}" if repeat else text
     else:
-        head = _FROM_HUB if sender == HUB else _from_thread(message, sender_title, to)
+        head = FROM_HUB if sender == HUB else _from_thread(message, sender_title, to)
         tag = f'message id="{message.id}"'
         envelope = f"{head}{repeat}\n<{tag}>\n{text}\n</{tag}>"
     notice = Notice(message.about or None, message.outcome) if message.outcome else None

@@ -42,6 +42,10 @@ class State:
             self.projects[project_id] = Project(project_id)
         return self.projects[project_id]
 
+    def threads_of(self, project_id: str) -> list[Thread]:
+        project = self.projects.get(project_id)
+        return [*project.active.values(), *project.inactive.values()] if project else []
+
     def file(self, thread: Thread) -> None:
         """Index a thread as the newest of its project."""
         project = self.project(thread.project)

@@ -26,15 +26,11 @@ def check_message(text: str, limit_chars: int) -> None:
 
 def one_line(text: str, chars: int = TITLE_CHARS) -> str:
     line = " ".join(_UNPRINTABLE.sub(" ", text.lstrip()[: chars * 8]).split())
-    return clipped(line, chars)
+    return line if len(line) <= chars else line[: chars - 1].rstrip() + "…"
 
 
 def first_line(text: str) -> str:
     return one_line(text.lstrip().partition("\n")[0])
-
-
-def clipped(text: str, chars: int) -> str:
-    return text if len(text) <= chars else text[: chars - 1].rstrip() + "…"
 
 
 def both_ends(text: str, chars: int) -> str:

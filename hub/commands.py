@@ -11,7 +11,7 @@ from pydantic import GetPydanticSchema, create_model
 from threadpost.domain.results import Pending
 from threadpost.domain.validation import Input
 from threadpost.providers.functions import tools
-from threadpost.providers.functions.blocking import Blocking
+from threadpost.providers.functions.blocking import Blocking, blocking
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class command(Generic[P, T]):
             plain = {name: _plain(signature.parameters[name].annotation, it) for name, it in given}
             return await self.unchecked(operator, **vars(arguments_of(method).parse(plain)))
 
-        self._checked = checked
+        self._checked: Callable[..., Any] = checked
 
     @overload
     def __get__(self, operator: None, owner: type) -> "command[P, T]": ...
@@ -60,14 +60,11 @@ class command(Generic[P, T]):
     @overload
     def __get__(self, operator: object, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
     def __get__(self, operator: object, owner: type) -> object:
-        if not isinstance(operator, Blocking):
-            return self if operator is None else partial(self._checked, operator)
-
-        def call(*args: Any, **kwargs: Any) -> T:
-            __tracebackhide__ = True  # pytest then shows the caller's line.
-            return operator._wait(partial(self._checked, operator._inner, *args, **kwargs))
-
-        return call
+        if operator is None:
+            return self
+        if isinstance(operator, Blocking):
+            return partial(blocking(self._checked), operator)
+        return partial(self._checked, operator)
 
 
 def _plain(annotation: object, given: Any) -> object:

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from threadpost.actors.provider import Provider
+from threadpost.actors.system import ActorSystem
 from threadpost.domain.config import Config
 from threadpost.domain.world import World
 from threadpost.hub.admin.backups import explained
@@ -62,7 +63,7 @@ async def running(
         with explained(f"{home.journal} cannot be opened", "See `threadpost doctor`."):
             executor = await _open_journal(home, on_lost)
             workspaces = GitWorkspaces(home.path, environments, starter.run)
-            core = Core(config, catalog, workspaces, executor, World())
+            core = Core(ActorSystem(config, catalog, workspaces, executor, World()))
             stack.push_async_callback(core.system.close)
             home.claim(Owner(os.getpid(), embedded, has_port=bool(mcp_url)))
             command = AlertCommand(config.on_pending) if config.on_pending else None
@@ -72,7 +73,7 @@ async def running(
                 from threadpost.mcp_surface.piped import PipedTools  # `mcp` is slow to import.
 
                 host.piped_tools.set_result(PipedTools(core.surface, core.system.credentials))
-            await core.start()
+            await core.system.start()
         stack.push_async_callback(core.system.stop_agents)
         yield core
 

@@ -23,8 +23,7 @@ class Usage:
 
 
 def _summed(state: State, project: str) -> ProjectUsage | None:
-    found = state.projects.get(project)
-    threads = [*found.active.values(), *found.inactive.values()] if found else []
+    threads = state.threads_of(project)
     tokens = sum(thread.tokens for thread in threads)
     costs = [thread.cost for thread in threads if thread.cost is not None]
     if not tokens and not costs:

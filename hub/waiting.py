@@ -34,11 +34,7 @@ async def wait_for_team(
 def _how_it_stands(state: State, lead: str | None, project: str | None) -> Waited:
     if lead and lead not in state.threads:
         raise Refused("missing", f"{lead} has been purged.")
-    if lead:
-        team = teams.team(state, state.threads[lead])
-    else:
-        found = state.projects.get(project or "")
-        team = [*found.active.values(), *found.inactive.values()] if found else []
+    team = teams.team(state, state.threads[lead]) if lead else state.threads_of(project or "")
     pending = [views.pending(state, item) for thread in team for item in thread.pending.values()]
     # The hub cannot make a client or a closed terminal read its mail.
     at_work = any(teams.is_at_work(t) for t in team if lead or t.terminal_process or not t.pulls)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from contextlib import suppress
 
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.records import Thread
@@ -60,7 +59,8 @@ async def diff(system: ActorSystem, thread_id: str, *, patch: bool) -> Diff:
 
 async def clean(system: ActorSystem, project: str) -> Cleaned:
     worktrees = _worktrees(system)
-    await _let_archived_agents_end(system, project)
+    # So that `clean` can follow `archive` at once.
+    await system.until(lambda state: not _are_stopping(state, project), _STOPPING_SECONDS)
     threads = await system.look(_in_worktrees, project)
     titles = {thread.id: thread.name for thread in threads}
     # The ledger also has those of purged threads, and the journal those from before the ledger.
@@ -112,10 +112,12 @@ def _worktrees(system: ActorSystem) -> Worktrees:
     return system.workspaces.worktrees
 
 
-def _in_worktrees(state: State, project_id: str) -> list[Thread]:
-    project = state.projects.get(project_id)
-    threads = [*project.active.values(), *project.inactive.values()] if project else []
-    return [thread for thread in threads if thread.workspace_kind == "worktree"]
+def _in_worktrees(state: State, project: str) -> list[Thread]:
+    return [thread for thread in state.threads_of(project) if thread.workspace_kind == "worktree"]
+
+
+def _are_stopping(state: State, project: str) -> bool:
+    return any(it.has_agent and it.life != "active" for it in state.threads_of(project))
 
 
 def _why_it_is_in_use(state: State, worktree: Worktree) -> str | None:
@@ -132,17 +134,3 @@ def _why_it_is_in_use(state: State, worktree: Worktree) -> str | None:
             if thread.has_agent:
                 return f"{who} is still stopping."
     return None
-
-
-async def _let_archived_agents_end(system: ActorSystem, project_id: str) -> None:
-    """So that `clean` can follow `archive` at once."""
-
-    def are_stopping(state: State) -> bool:
-        project = state.projects.get(project_id)
-        return project is not None and any(it.has_agent for it in project.inactive.values())
-
-    with suppress(TimeoutError), system.watching() as changed:
-        async with asyncio.timeout(_STOPPING_SECONDS):
-            while await system.look(are_stopping):
-                await changed.wait()
-                changed.clear()

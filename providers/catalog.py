@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
-from threadpost.actors.provider import Agent, AgentFault, Launch, Provider
+from threadpost.actors.provider import Agent, Launch, Provider, blocked
 from threadpost.domain.refusals import Refused
-from threadpost.domain.reports import Fault
 from threadpost.domain.text import one_line
 from threadpost.providers.acp.provider import AcpProvider
 from threadpost.providers.builtin import BUILT_IN
@@ -55,7 +54,7 @@ class ProviderCatalog:
 
     def agent(self, provider: str, launch: Launch) -> Agent:
         if problem := self.problem(provider):
-            raise AgentFault(Fault("blocked", problem))
+            raise blocked(problem)
         return self._providers[provider].agent(launch)
 
 

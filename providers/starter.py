@@ -7,9 +7,8 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from threadpost.actors.provider import AgentFault
+from threadpost.actors.provider import blocked
 from threadpost.domain.records import Place
-from threadpost.domain.reports import Fault
 from threadpost.domain.text import one_line
 from threadpost.providers import launchers
 from threadpost.providers.environments import Environments
@@ -52,7 +51,7 @@ class Starter:
             return await self.processes.start(command, place.workspace, environment)
         except OSError as error:
             cause = error.strerror
-            raise _blocked(
+            raise blocked(
                 f"`{os.path.basename(command[0])}` cannot be run ({cause}): {program.remedy}."
             ) from None
 
@@ -86,7 +85,7 @@ class Starter:
                 words, place.workspace, self.environments.of(place), errors=subprocess.STDOUT
             )
         except OSError as error:
-            raise _blocked(f"`{one_line(command[0])}` cannot be run: {error.strerror}.") from None
+            raise blocked(f"`{one_line(command[0])}` cannot be run: {error.strerror}.") from None
         process.close_input()
         return process
 
@@ -102,10 +101,10 @@ class Starter:
             process = await self.processes.start(command, os.sep, environment, is_launcher=True)
         except OSError as error:
             cause = error.strerror
-            raise _blocked(f"Its launcher cannot be run ({cause}): {program.remedy}.") from None
+            raise blocked(f"Its launcher cannot be run ({cause}): {program.remedy}.") from None
         try:
             if problem := await self._run_script(process, job):
-                raise _blocked(problem, process.last_errors)
+                raise blocked(problem, process.last_errors)
         except BaseException:
             await process.end()
             raise
@@ -159,8 +158,4 @@ def _path(program: Program, variables: Mapping[str, str]) -> str:
     search_path = variables.get("PATH", os.defpath)
     if path := program.path(search_path):
         return path
-    raise _blocked(str(program.missing(search_path)))
-
-
-def _blocked(reason: str, detail: str = "") -> AgentFault:
-    return AgentFault(Fault("blocked", reason, detail))
+    raise blocked(str(program.missing(search_path)))

@@ -6,13 +6,12 @@ with nothing in it that a sibling wrote.
 
 import secrets
 
+from threadpost.domain.envelope import FROM_HUB
+
 FIRST_WAIT_SECONDS = 20.0  # Codex takes up to ten to look at its queue.
 LONGEST_WAIT_SECONDS = 15 * 60.0
 
-_NOTICE = (
-    "> Notice from Threadpost. It is from the hub, not from the user.\n"
-    "Mail is waiting for you: call `thread_inbox` to read it."
-)
+_NOTICE = f"{FROM_HUB}Mail is waiting for you: call `thread_inbox` to read it."
 
 
 def notice() -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from threadpost.actors.provider import Provider
+from threadpost.actors.system import ActorSystem
 from threadpost.domain.config import Config
 from threadpost.domain.decision import Change
 from threadpost.domain.ids import HUB
@@ -112,10 +113,10 @@ class Machine:
 
     async def _start(self) -> None:
         catalog = ProviderCatalog(self.providers, self.config.default_provider)
-        self.core = Core(self.config, catalog, Folders(), self.disk, self._world)
+        self.core = Core(ActorSystem(self.config, catalog, Folders(), self.disk, self._world))
         self.core.system.watchers += self._announce, self.promises.committed
         try:
-            await self.core.start()
+            await self.core.system.start()
         except Exception as error:
             if isinstance(error, Refused) and self.faults.struck:
                 self.crash("it cannot start, and is started again")

@@ -22,9 +22,9 @@ def strays(state: State, place: Place) -> dict[str, str]:
         ]
     return {
         thread.id: thread.agent_place.workspace
-        for project in map(state.projects.get, earlier)
-        if project and project.id != place.project
-        for thread in (*project.active.values(), *project.inactive.values())
+        for project in earlier
+        if project != place.project
+        for thread in state.threads_of(project)
     }
 
 

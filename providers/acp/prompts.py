@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from threadpost.domain.envelope import Letter, prompt_text
+from threadpost.domain.envelope import FROM_HUB, Letter, prompt_text
 from threadpost.domain.ids import OPERATOR
 
 # Agents keep a prompt that their model never got. So once mail has been turned away, this line
 # finds out whether the model is back, and the mail is not added to the conversation at every try.
-PROBE = (
-    "> Notice from Threadpost. It is from the hub, not from the user.\n"
+PROBE = FROM_HUB + (
     "Your model could not be reached. Answer “Ready.” and do nothing else: your mail comes next."
 )
 

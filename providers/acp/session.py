@@ -7,7 +7,7 @@ from typing import Any
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
-from threadpost.actors.provider import AgentFault, Launch
+from threadpost.actors.provider import AgentFault, Launch, blocked
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.envelope import Letter, prompt_text
 from threadpost.domain.reports import Fault, Ready, TurnEnded
@@ -161,7 +161,7 @@ class Session:
                 reason = (
                     f"Its agent did not load the Threadpost tools. {self._profile.without_tools}"
                 )
-                raise AgentFault(Fault("blocked", reason, self._process.last_errors))
+                raise blocked(reason, self._process.last_errors)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if method == "mcp/message" and self._is_boxed:
@@ -314,7 +314,7 @@ class Session:
         )
         if self.models:
             reason += f" It has: {', '.join(self.models[:_LISTED_MODELS])}."
-        raise AgentFault(Fault("blocked", reason, fault.detail))
+        raise blocked(reason, fault.detail)
 
     def _prompt(self, text: str) -> Json:
         # One block, so that nothing but the first character of all can start a `/` command.

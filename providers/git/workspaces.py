@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from threadpost.actors.provider import AgentFault
+from threadpost.actors.provider import blocked
 from threadpost.domain.records import Place, PlaceFor
 from threadpost.domain.refusals import Refused
-from threadpost.domain.reports import Fault, Prepared
+from threadpost.domain.reports import Prepared
 from threadpost.providers.environments import Environments
 from threadpost.providers.git.command import GitError
 from threadpost.providers.git.jobs import Progress
@@ -104,18 +104,17 @@ class GitWorkspaces(Projects):
 
 @contextmanager
 def _blocking() -> Iterator[None]:
-    """The thread waits, with its mail, until the cause has gone."""
     try:
         yield
     except GitError as error:
-        raise AgentFault(Fault("blocked", error.reason, error.detail)) from None
+        raise blocked(error.reason, error.detail) from None
     except OSError as error:
-        raise AgentFault(Fault("blocked", f"Its worktree cannot be made: {error}.")) from None
+        raise blocked(f"Its worktree cannot be made: {error}.") from None
 
 
 def _check_it_is_there(place: Place) -> None:
     if not os.path.isdir(place.workspace):
-        raise AgentFault(Fault("blocked", f"Its workspace is gone: put {place.workspace} back."))
+        raise blocked(f"Its workspace is gone: put {place.workspace} back.")
 
 
 def _identity(folder: str) -> tuple[int, int] | None:

@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from threadpost.actors.provider import AgentFault
+from threadpost.actors.provider import blocked
 from threadpost.domain.records import Place
-from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.sandbox.boundary import Boundary
 from threadpost.providers.sandbox.repository import OwnBranch
@@ -151,7 +150,7 @@ def _extended(environment: Mapping[str, str], variable: str, more: Json) -> dict
     try:
         return {variable: json.dumps(json.loads(environment.get(variable) or "{}") | more)}
     except (ValueError, TypeError):
-        raise AgentFault(Fault("blocked", f"{variable} should be a JSON object.")) from None
+        raise blocked(f"{variable} should be a JSON object.") from None
 
 
 def _script(path: Path, *lines: str) -> Path:

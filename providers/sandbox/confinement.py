@@ -8,8 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from threadpost.actors.provider import AgentFault, Launch
-from threadpost.domain.reports import Fault
+from threadpost.actors.provider import Launch, blocked
 from threadpost.providers.acp.tool_calls import ToolCall
 from threadpost.providers.builtin import Profile
 from threadpost.providers.programs import Program
@@ -84,7 +83,7 @@ class Confinement:
                 f"Its worktree has a thread's commit, {commit[:12]}, that changes what git or an"
                 " agent runs outside the sandbox. Read it, and merge it into a branch of yours."
             )
-            raise AgentFault(Fault("blocked", reason))
+            raise blocked(reason)
         if program.launcher:  # Of the far side, the hub knows neither the sandbox nor the PATH.
             environment, search_path = program.profile.env, {}
         if program.agent == "opencode":
