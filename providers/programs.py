@@ -43,7 +43,7 @@ class Program:
         """Looked up each time, so that installing an agent needs no restart."""
         word = os.path.expanduser(self.local_command[0])
         if os.sep in word:
-            return shutil.which(self.home / word)
+            return shutil.which(str(self.home / word))
         if not self.launcher:
             search_path = self.profile.env.get("PATH", search_path)
         folders = search_path.split(os.pathsep)
@@ -64,7 +64,7 @@ class Program:
 
     def own_node(self) -> str | None:
         """The Node that it was installed with, since a project's PATH may have an older one."""
-        return shutil.which(adapter_node(self.home, self.agent or self.name))
+        return shutil.which(str(adapter_node(self.home, self.agent or self.name)))
 
     def missing(self, search_path: str) -> str | None:
         if self.path(search_path):

@@ -82,8 +82,9 @@ def test_being_blocked_uses_up_no_try(hub):
     assert [role for role, _ in hub.transcript(agent)] == ["operator", "hub"]
     hub.call("stop", thread=agent)
     until(lambda: hub.states(agent) == ["held"])
-    hub.call("deny", id=hub.wait_for_pending()["id"])
-    assert hub.row(agent)["status"] == "stopped"
+    (held,) = (item for item in hub.call("pending") if item["kind"] == "held")
+    hub.call("deny", id=held["id"])
+    hub.wait_for(agent, "stopped")
 
 
 def test_a_model_that_the_agent_refuses_blocks_it_until_another_is_set(hub):

@@ -36,7 +36,7 @@ def package_of(agent: str) -> str:
 
 def installed_program(name: str, home: Home) -> str | None:
     """An agent's terminal program, where it came with the adapter."""
-    return shutil.which(adapter_programs(home.path, name) / name)
+    return shutil.which(str(adapter_programs(home.path, name) / name))
 
 
 def install(agent: str, home: Home) -> Path:

@@ -15,6 +15,7 @@ from threadpost.providers.sandbox.repository import OwnBranch
 from threadpost.providers.sandbox.system import find
 
 _FOR_COMMANDS = {"UV_NO_CACHE": "1"}  # uv runs nothing unless it can write its cache.
+_LONGEST_TMPDIR = 60  # Claude's sandbox makes sockets there, and their paths hold 107 bytes.
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,10 @@ def claude(plan: Plan) -> Settings:
         "done",
         f'exec {shlex.quote(bwrap)} "$@"',
     )
-    return Settings(meta=meta, env={"PATH": f"{wrapper.parent}:{plan.environment['PATH']}"})
+    env = {"PATH": f"{wrapper.parent}:{plan.environment['PATH']}"}
+    if len(os.fsencode(plan.environment.get("TMPDIR", ""))) > _LONGEST_TMPDIR:
+        env["TMPDIR"] = "/tmp"
+    return Settings(meta=meta, env=env)
 
 
 def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
