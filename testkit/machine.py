@@ -82,8 +82,7 @@ class Machine:
         except Refused as refusal:
             self.trace.add("refusal", caller, f"{tool}: {refusal.reason}")
             raise
-        defaults = {"notify": tool == "thread_create"}  # A model may leave it out.
-        self.promises.answered(caller, tool, defaults | arguments, result)
+        self.promises.answered(caller, tool, arguments, result)
         return result
 
     async def delay(self, thread: str, seconds: float) -> None:

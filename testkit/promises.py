@@ -273,9 +273,12 @@ class Promises:
                 return
             self._results[caller, request_id] = result
         if tool == "thread_send" and result["threadId"] != OPERATOR:
-            self._check_sent(caller, given, self._mail.get(result["messageId"]))
+            self._check_sent(
+                caller, given, self._mail.get(result["messageId"]), given.get("notify")
+            )
         elif tool == "thread_create":
-            self._check_sent(caller, given, next(iter(self._by_thread[result["threadId"]]), None))
+            task = next(iter(self._by_thread[result["threadId"]]), None)
+            self._check_sent(caller, given, task, given.get("notify") is not False)
             self._check_created(caller)
         elif tool == "thread_list":
             for row in result["threads"]:
@@ -290,13 +293,13 @@ class Promises:
                 self._handed_over(mail, it["from"], "> Redelivered" in head)
                 mail.handled = True
 
-    def _check_sent(self, caller: str, given: Json, mail: _Mail | None) -> None:
+    def _check_sent(self, caller: str, given: Json, mail: _Mail | None, notify: object) -> None:
         if not (mail and self._is_stored(mail.message)):
             self._broken(ON_DISK, f"{self._name(caller)} got a receipt for unstored mail.")
         elif mail.message.sender != caller or mail.message.text != given["message"]:
             self._broken(SENDER, f"{self._name(caller)} sent {self._about(mail.message)}.")
         else:
-            mail.wants_notice = given["notify"] is not False
+            mail.wants_notice = bool(notify)
 
     def _check_created(self, caller: str) -> None:
         (created,) = self._journal.execute(_CREATED, (self._threads[caller].project,)).fetchone()
