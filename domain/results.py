@@ -26,9 +26,9 @@ class Result(dict[str, Any]):
             setattr(cls, name, _field(key))
 
     def __init__(self, /, **fields: object) -> None:
-        keys, optional = self._keys, self._optional
+        keys = self._keys
         for name, value in fields.items():
-            if value is not None or name not in optional:
+            if value is not None or name not in self._optional:
                 self[keys[name]] = value
 
     if not TYPE_CHECKING:  # Else a type checker would accept every misspelling.

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from threadpost.domain.refusals import Refused
 from threadpost.domain.supervisor import creation, waits
 from threadpost.domain.supervisor import tools as rules
 from threadpost.domain.validation import Input, Name, Text
@@ -46,21 +47,21 @@ RequestId = Annotated[
 class Arguments(Input):
     model_config = ConfigDict(alias_generator=to_camel)
 
-    @model_validator(mode="before")
     @classmethod
-    def _without_empty_options(cls, given: Any) -> Any:
+    def parse(cls, given: object) -> Self:
         """Models fill an option that they do not want with null, or with no text."""
-        if not (isinstance(given, dict) and (None in given.values() or "" in given.values())):
-            return given
-        empty = [key for key, value in given.items() if value is None or value == ""]
+        try:
+            return super().parse(given)
+        except Refused:
+            if not isinstance(given, dict):
+                raise
         unwanted = {
             field.alias
             for field in cls.model_fields.values()
             if not field.is_required()
-            and field.alias in empty
-            and (given[field.alias] is None or Name in get_args(field.annotation))
+            and given.get(field.alias) in (None, "" if Name in get_args(field.annotation) else None)
         }
-        return {key: value for key, value in given.items() if key not in unwanted}
+        return super().parse({key: value for key, value in given.items() if key not in unwanted})
 
 
 class ListArguments(Arguments):

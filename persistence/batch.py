@@ -107,7 +107,7 @@ class Batch:
                 to, sender = message.thread, message.sender
                 rows[_PUT_LAST_SENT][to, sender] = to, sender, message.number
         for message, _ in change.moved:
-            is_kept = message.is_open or message.state == "denied"
+            is_kept = message.state != "done" or message.notify
             row = _delivery_row(message) if is_kept else (_DROP_DELIVERY, (message.number,))
             self._deliveries[message.number] = row
         for entry in change.entries:

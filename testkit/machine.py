@@ -107,7 +107,7 @@ class Machine:
     def close(self) -> None:
         self._halt()
         self.loop.close()
-        self.disk.connection.close()
+        self.disk.hand_on()
         logging.getLogger("threadpost").removeHandler(self._failures)
 
     async def _start(self) -> None:

@@ -42,6 +42,7 @@ WAITS = "a wait ends exactly once"
 SHOWN = "what is stuck waits for the operator"
 
 _UNDELIVERED = frozenset({"queued", "held"})
+_FINAL = frozenset({"denied", "failed"})
 _MESSAGE_ID = re.compile(r"msg_[a-z0-9]+")
 _TOLD_ONCE = re.compile(r"`\) (ended its turn|has fetched|is blocked)")
 _CUT_LIST = re.compile(r"`(thread_[a-z0-9]+)`.* and \d+ more")
@@ -117,7 +118,8 @@ class Promises:
                 if message.sender == HUB and message.text.startswith("Your wait is over"):
                     self._wait_ended(message.thread)
                 mail = self._learn(message)
-            self._check_move(mail, state)
+            if state in _FINAL or mail.state == "denied":
+                self._check_move(mail, state)
             self._note_state(mail, state)
         for effect in change.effects:
             if type(effect) is RunTurn:

@@ -4,7 +4,6 @@ import asyncio
 import atexit
 import sqlite3
 from collections.abc import Callable
-from functools import cache
 from typing import TypeVar
 
 from threadpost.domain.records import Place, PlaceFor
@@ -17,10 +16,17 @@ from threadpost.testkit.timing import Timing
 T = TypeVar("T")
 
 
-@cache
-def _empty_journal() -> sqlite3.Connection:
+_TABLES = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+
+# A used connection has its statements compiled, which is a tenth of a short simulation.
+_emptied: list[sqlite3.Connection] = []
+
+
+def _new_journal() -> sqlite3.Connection:
     connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     schema.migrate(connection)
+    # Faults strike around a commit and never within it, so nothing is ever rolled back.
+    connection.execute("PRAGMA journal_mode = OFF")
     atexit.register(connection.close)
     return connection
 
@@ -31,11 +37,8 @@ class Disk:
     def __init__(
         self, loop: VirtualLoop, timing: Timing, faults: Faults, on_fault: Callable[[str], None]
     ) -> None:
-        self.connection = sqlite3.connect(":memory:", isolation_level=None)
-        _empty_journal().backup(self.connection)  # Several times quicker than making its tables.
-        # Faults strike around a commit and never within it, so nothing is ever rolled back.
-        self.connection.execute("PRAGMA journal_mode = OFF")
-        self.reads_at_once = False
+        self.connection = _emptied.pop() if _emptied else _new_journal()
+        self.reads_at_once = self._cut_short = False
         self._loop = loop
         self._timing = timing
         self._faults = faults
@@ -54,12 +57,22 @@ class Disk:
         return result
 
     async def close(self) -> None:
-        self.connection.close()
+        """It outlasts the hub."""
+
+    def hand_on(self) -> None:
+        """Empty it for the next simulation."""
+        connection = self.connection
+        del self.connection
+        if not self._cut_short:
+            for (table,) in connection.execute(_TABLES).fetchall():
+                connection.execute(f"DELETE FROM {table}")
+            _emptied.append(connection)
 
     def _do(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
             return work(self.connection)
-        except Exception as error:
+        except BaseException as error:
+            self._cut_short = True  # With no rollback journal, it may now be corrupt.
             self._loop.fail(error)  # The hub would take it for a bad disk, and try again for ever.
             raise
 

@@ -31,10 +31,9 @@ def caller(state: State, thread_id: str) -> Thread:
 
 
 def sibling(state: State, me: Thread, typed: str) -> Thread:
-    thread_id = normal_id(typed)
-    if thread_id == me.id:
+    thread = state.threads.get(typed) or state.threads.get(normal_id(typed))
+    if thread is me:
         raise Refused("self", "That is your own id. Call thread_list for your siblings' ids.")
-    thread = state.threads.get(thread_id)
     if thread is None or (thread.life in ("proposed", "declined") and thread.project != me.project):
         raise Refused("missing", _not_an_id(state, me, typed))
     if thread.life in ("proposed", "declined"):
