@@ -14,7 +14,7 @@ test: setup  ## Run the tests. Those that need the real agents are skipped until
 	$(PYTEST) $(ARGS)
 
 torture: setup  ## Run the tests of the promises at full length, in about 20 minutes.
-	THREADPOST_TEST_LONG=1 $(PYTEST) tests/promises $(ARGS)
+	THREADPOST_TEST_LONG=1 $(PYTEST) tests/promises tests/test_supervision.py $(ARGS)
 	$(PYTEST) tests/testkit/test_workload.py --sim-seeds 5000
 
 lint: setup  ## Check style, types and the layers. It needs Node 18 or newer.

@@ -10,6 +10,7 @@ import pykka
 import pytest
 import uvloop
 
+from support.effort import effort
 from support.fake_agent import do
 from threadpost.actors.agent_run import AgentRun
 from threadpost.actors.deciding import Supervisor, ThreadActor
@@ -244,7 +245,9 @@ def test_a_call_that_fails_its_actor_harms_neither_its_neighbours_nor_a_turn(
     assert not any("Redelivered" in event["text"] for event in unstarted.events(agent, "prompt"))
 
 
-def test_500_agent_starts_leave_what_5_leave(inside, unstarted):
+def test_many_agent_starts_leave_what_5_leave(inside, unstarted):
+    starts = effort(100, 500)
+
     async def census_after(core, threads, rounds):
         async def cycle(thread):
             for _ in range(rounds):
@@ -267,11 +270,13 @@ def test_500_agent_starts_leave_what_5_leave(inside, unstarted):
         async with inside("[limits]\nidle_seconds = 0") as core:
             external = await new(core, unstarted, provider="external")
             threads = [await new(core, unstarted) for _ in range(5)]
-            assert await census_after(core, threads, 1) == await census_after(core, threads, 99)
+            after_five = await census_after(core, threads, 1)
+            assert await census_after(core, threads, starts // 5 - 1) == after_five
             return threads
 
     external = None
-    assert sum(len(unstarted.events(thread, "start")) for thread in uvloop.run(scenario())) == 500
+    threads = uvloop.run(scenario())
+    assert sum(len(unstarted.events(thread, "start")) for thread in threads) == starts
 
 
 class Echo(LoopActor):
