@@ -34,7 +34,7 @@ def first_result(d: Decision, request: Key | None, kind: type[R]) -> R | None:
             "request_conflict",
             "You used this requestId for a different call. Use a new one for each new call.",
         )
-    result = kind()
+    result = kind.__new__(kind)
     result.update(json.loads(earlier.result))
     return result
 

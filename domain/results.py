@@ -1,6 +1,7 @@
 """What tools and commands return. Each is the JSON of the wire, with typed attributes."""
 
 import re
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform
 
 from threadpost.domain.envelope import Letter, Notice
@@ -16,26 +17,30 @@ class Result(dict[str, Any]):
 
     __slots__ = ()
     _keys: ClassVar[dict[str, str]]
-    _optional: ClassVar[frozenset[str]]
 
     def __init_subclass__(cls) -> None:
-        names = cls.__annotations__
-        cls._keys = {name: _key(name) for name in names}
-        cls._optional = frozenset(name for name in names if name in vars(cls))
+        cls._keys = {name: _key(name) for name in cls.__annotations__}
+        cls.__init__ = _initializer(cls._keys, optional=vars(cls))  # type: ignore[method-assign]
         for name, key in cls._keys.items():
             setattr(cls, name, _field(key))
-
-    def __init__(self, /, **fields: object) -> None:
-        keys = self._keys
-        for name, value in fields.items():
-            if value is not None or name not in self._optional:
-                self[keys[name]] = value
 
     if not TYPE_CHECKING:  # Else a type checker would accept every misspelling.
 
         def __getattr__(self, name):
             known = ", ".join(self._keys)
             raise AttributeError(f"A {type(self).__name__} has no `{name}`. It has: {known}.")
+
+
+def _initializer(keys: dict[str, str], optional: Container[str]) -> Any:
+    """Compiled as a dataclass's is. A loop over the fields made a long list a third slower."""
+    parameters = (f"{name}=None" if name in optional else name for name in keys)
+    lines = [f"def __init__(_result, /, *, {', '.join(parameters)}):"]
+    for name, key in keys.items():
+        condition = f"if {name} is not None: " if name in optional else ""
+        lines.append(f"    {condition}_result[{key!r}] = {name}")
+    defined: dict[str, Any] = {}
+    exec("\n".join(lines), defined)
+    return defined["__init__"]
 
 
 def _key(name: str) -> str:

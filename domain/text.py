@@ -9,6 +9,8 @@ TITLE_CHARS = 80
 OPERATOR_MESSAGE_CHARS = 200_000
 PAGE_BYTES = 39_000  # Codex, the strictest agent, cuts a tool's result at 40,000.
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
 # Control characters, line breaks of every kind, and marks that reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -43,7 +45,7 @@ def both_ends(text: str, chars: int) -> str:
 
 def result_bytes(value: object) -> int:
     """A tool's result holds it twice: as JSON, and as that JSON inside a string."""
-    encoded = json.dumps(value, ensure_ascii=False).encode()
+    encoded = _as_json(value).encode()
     return 2 * len(encoded) + encoded.count(b'"') + encoded.count(b"\\")
 
 

@@ -76,7 +76,8 @@ class SurfaceActor(LoopActor):
         call = tool.message(message.caller, **vars(tool.arguments.parse(message.arguments)))
         if message.embedded and isinstance(call, rules.Send | creation.Create):
             call.attended = True
-        if slowly := _SLOW.get(tool.message):
+        slowly = _SLOW.get(tool.message)
+        if slowly and not (isinstance(call, rules.FetchMail) and not call.wait_seconds):
             done = partial(_pass_on, self.runtime.take_reply())
             self.runtime.spawn(slowly(self._system, call), done)
         else:
@@ -124,7 +125,7 @@ async def _inbox(system: ActorSystem, call: rules.FetchMail) -> results.Inbox:
     with system.watching(call.caller) as changed:
         page = await system.ask(call)
         deadline = system.runtime.loop.time() + call.wait_seconds
-        while call.wait_seconds and not page.messages:
+        while not page.messages:
             try:
                 async with asyncio.timeout_at(deadline):
                     await changed.wait()
