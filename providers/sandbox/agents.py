@@ -95,7 +95,9 @@ def claude(plan: Plan) -> Settings:
 def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
     """A permission profile, since its `workspace-write` mode opens all of /tmp."""
     workspace, temporary = plan.boundary.workspace, plan.scratch / "tmp"
-    temporary.mkdir()
+    # Codex makes these for each command that lacks them, and may remove them under another.
+    for name in (".agents", ".aws", ".codex", ".git"):
+        (temporary / name).mkdir(parents=True)
     # A folder that is listed cannot be renamed, which would carry a protected path away with it.
     pinned = {it for path in plan.read_only for it in path.parents if workspace in it.parents}
     writable = [workspace, *sorted(pinned), temporary, *(plan.own.writable if plan.own else [])]

@@ -171,6 +171,7 @@ def test_a_card_that_names_the_config_says_to_restart(unstarted, sign_in, tmp_pa
 def test_a_stalled_turn_is_stopped(unstarted, sign_in):
     hub = unstarted.configure("[limits]\nstall_seconds = 1").start()
     thread = hub.new(do(["wait", "gate"]), title="Silent")
+    until(lambda: hub.prompts(thread))  # On a busy machine, its start may stall too.
     console = sign_in(hub).open(thread)
     console.button("Stop it", console.card("Silent has stalled")).click()
     until(lambda: hub.row(thread).get("lastTurn") == "cancelled")
