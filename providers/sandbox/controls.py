@@ -14,8 +14,8 @@ SETTINGS = (
     "opencode.json",
     "opencode.jsonc",
 )
-# Gemini takes its own variables from `.env`.
-AT_THE_TOP = (".git", ".env", *SETTINGS)
+# Gemini takes its own variables from `.env`, and Codex guards `.aws` with or without us.
+AT_THE_TOP = (".git", ".env", ".aws", *SETTINGS)
 # These steer git or its hooks, in a project that has them.
 WHERE_PRESENT = (
     ".gitmodules",

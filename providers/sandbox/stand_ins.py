@@ -13,7 +13,7 @@ from pathlib import Path
 
 from threadpost.providers.sandbox.controls import AT_THE_TOP
 
-_FOLDERS = (".agents", ".claude", ".codex", ".gemini", ".git", ".opencode")
+_FOLDERS = (".agents", ".aws", ".claude", ".codex", ".gemini", ".git", ".opencode")
 _ALSO_MADE_BY_CLAUDE = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc"),
     *(".gitconfig", ".gitmodules", ".idea", ".ripgreprc", ".vscode"),
