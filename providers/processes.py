@@ -18,6 +18,7 @@ from threadpost.providers import sweep
 _ERROR_TAIL_BYTES = 2000
 _EXIT_SECONDS = 1.0  # For each of: closing its input, SIGTERM, SIGKILL.
 _FLOOD_PAUSE_SECONDS = 0.02
+_LAST_WORDS_SECONDS = 0.2  # A daemon that it started may keep the pipe open.
 
 
 class AgentProcess(asyncio.SubprocessProtocol):
@@ -29,6 +30,7 @@ class AgentProcess(asyncio.SubprocessProtocol):
         self.output = asyncio.StreamReader()
         self._mark = mark
         self._errors = b""
+        self._errors_ended = asyncio.Event()
         self._transport: asyncio.SubprocessTransport
 
     @property
@@ -61,13 +63,16 @@ class AgentProcess(asyncio.SubprocessProtocol):
         try:
             if self._mark is None:
                 await self._stop(sweep.LAUNCHER_SECONDS)
-                return
-            family = []
-            if not self.exited.is_set():
-                family = await asyncio.to_thread(sweep.descendants, self.pid)
-            await self._stop(_EXIT_SECONDS)
-            sweep.kill_groups(family)
-            await asyncio.to_thread(sweep.sweep, self._mark)
+            else:
+                family = []
+                if not self.exited.is_set():
+                    family = await asyncio.to_thread(sweep.descendants, self.pid)
+                await self._stop(_EXIT_SECONDS)
+                sweep.kill_groups(family)
+                await asyncio.to_thread(sweep.sweep, self._mark)
+            if self._pipe(2):  # Its exit can be noticed before its last words are read.
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._errors_ended.wait(), _LAST_WORDS_SECONDS)
         finally:
             self._transport.close()
 
@@ -112,6 +117,8 @@ class AgentProcess(asyncio.SubprocessProtocol):
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1:
             self.output.feed_eof()
+        elif fd == 2:
+            self._errors_ended.set()
 
     def process_exited(self) -> None:
         self.exited.set()

@@ -34,6 +34,8 @@ class Terminal(McpClient):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            # A test run under nohup ignores a hangup, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
         )
         hub.terminals.append(self.process)
         self.started = json.loads(self.process.stdout.readline())
@@ -123,7 +125,7 @@ def test_the_command_becomes_the_agent_with_the_users_arguments_folder_and_statu
 def test_a_signal_is_the_agents_own(hub):
     terminal = Terminal(hub)
     terminal.process.send_signal(signal.SIGHUP)
-    assert terminal.process.wait() == -signal.SIGHUP
+    assert terminal.process.wait(30) == -signal.SIGHUP
     hub.wait_for(terminal.id, "stopped")
 
 

@@ -85,7 +85,10 @@ class Boundary:
             return False
         if path.name.casefold() == "head":  # It could make a repository of its folder.
             return False
-        return not path.exists() or path.stat().st_nlink == 1
+        try:
+            return path.stat().st_nlink == 1
+        except FileNotFoundError:  # From Python 3.14 on, `exists` hides every other error too.
+            return True
 
 
 def is_confinable(place: Place, hub_home: Path, environment: Mapping[str, str]) -> bool:
