@@ -11,17 +11,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from threadpost.domain.records import Place
-from threadpost.providers.git.layout import checkout_of
+from threadpost.providers.git.layout import WORKTREE_NAME, checkout_of
 
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
-_THREAD = re.compile(r"thread_[a-z0-9]+")  # The hub names a worktree after its thread.
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def inherited(place: Place, environment: Mapping[str, str]) -> dict[str, str]:
     workspace = Path(place.workspace)
     # A worktree of the user's own may hold a stranger's branch.
-    if place.kind != "worktree" or not _THREAD.fullmatch(workspace.name) or _TRUST in environment:
+    if (
+        place.kind != "worktree"
+        or not WORKTREE_NAME.fullmatch(workspace.name)
+        or _TRUST in environment
+    ):
         return {}
     rules = _rules(environment)
     checkout = Path(checkout_of(place.project))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 BRANCH_PREFIX = "threadpost/"
 
-_THREAD_ID = re.compile(r"thread_[a-z0-9]+")
+WORKTREE_NAME = re.compile(r"thread_[a-z0-9]+")  # The hub names a worktree after its thread.
 _SMALL_FILE_BYTES = 8192
 
 
@@ -80,7 +80,9 @@ def worktree_around(folder: str) -> str | None:
     if ".worktrees" in folder:
         for path in (Path(folder), *Path(folder).parents):
             beside = (path.parent.name, path.parent.parent.name)
-            if _THREAD_ID.fullmatch(path.name) and any(it.endswith(".worktrees") for it in beside):
+            if WORKTREE_NAME.fullmatch(path.name) and any(
+                it.endswith(".worktrees") for it in beside
+            ):
                 return str(path)
     return None
 

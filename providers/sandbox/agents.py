@@ -15,6 +15,7 @@ from threadpost.providers.sandbox.repository import OwnBranch
 from threadpost.providers.sandbox.system import find
 
 _FOR_COMMANDS = {"UV_NO_CACHE": "1"}  # uv runs nothing unless it can write its cache.
+CODEX_GUARDS = (".agents", ".aws", ".codex")  # It mounts over these in each writable folder.
 _LONGEST_TMPDIR = 60  # Claude's sandbox makes sockets there, and their paths hold 107 bytes.
 
 
@@ -96,7 +97,7 @@ def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
     """A permission profile, since its `workspace-write` mode opens all of /tmp."""
     workspace, temporary = plan.boundary.workspace, plan.scratch / "tmp"
     # Codex makes these for each command that lacks them, and may remove them under another.
-    for name in (".agents", ".aws", ".codex", ".git"):
+    for name in (*CODEX_GUARDS, ".git"):
         (temporary / name).mkdir(parents=True)
     # A folder that is listed cannot be renamed, which would carry a protected path away with it.
     pinned = {it for path in plan.read_only for it in path.parents if workspace in it.parents}

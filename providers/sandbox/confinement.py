@@ -123,7 +123,7 @@ def _unfit(boundary: Boundary, agent: str) -> str | None:
     for path in (boundary.workspace, boundary.hub_home, *boundary.protected):
         if re.search(r"[*?[\]]", str(path)):
             return f"Its sandbox would read the path {path} as a pattern. Rename that folder."
-    for name in (".agents", ".aws", ".codex") if agent == "codex" else ():
+    for name in agents.CODEX_GUARDS if agent == "codex" else ():
         if (boundary.workspace / name).is_symlink():
             return f"Its sandbox does not start in a workspace where {name} is a link."
     return None
