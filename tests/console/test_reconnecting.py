@@ -81,6 +81,16 @@ def test_sending_in_one_tab_leaves_the_draft_of_another(hub, sign_in):
     expect(sign_in(hub).open(thread).box).to_have_value("Still thinking")
 
 
+def test_the_draft_of_a_closed_tab_outlasts_a_send_in_another(hub, sign_in):
+    thread = hub.external().id
+    first, second = (sign_in(hub).open(thread) for _ in range(2))
+    first.box.fill("Still thinking")
+    first.page.close()
+    second.send("Something else")
+    expect(second.box).to_have_value("")
+    expect(sign_in(hub).open(thread).box).to_have_value("Still thinking")
+
+
 @pytest.mark.parametrize("command", ["send", "new"])
 def test_a_call_whose_answer_is_lost_takes_effect_once(hub, console, command):
     def lose_the_answer(route):

@@ -17,12 +17,11 @@ export function composer({ threadId, project }, onSent, signal) {
   });
 
   const request = repeatable("send", threadId);
-  box.input.addEventListener("input", request.forget);
 
   async function send() {
     const message = box.input.value;
     if (!message.trim()) return;
-    await request.call({ thread: threadId, message });
+    await request({ thread: threadId, message });
     box.sent(message);
     onSent();
   }

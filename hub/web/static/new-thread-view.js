@@ -111,7 +111,7 @@ function fields(project, choices, signal) {
 
   async function create({ title, model, worktree, provider, permissions }) {
     const text = box.input.value;
-    const row = await request.call({
+    const row = await request({
       folder: await locate(),
       provider,
       permissions,
@@ -142,7 +142,6 @@ function fields(project, choices, signal) {
     h("footer", h("button.button.primary", "Create thread")),
   );
   element.addEventListener("input", ({ target }) => {
-    request.forget();
     if (target !== box.input) saved.write({ ...saved.read(), [target.name]: target.value });
   });
   if (values.folder) locate().catch(() => {});

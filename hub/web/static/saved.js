@@ -18,3 +18,6 @@ export function remember(name, value, where = "localStorage") {
     // Storage is full. The page works without, and only forgets.
   }
 }
+
+/** The names of all that the tabs share. */
+export const remembered = () => Object.keys(localStorage);
