@@ -13,12 +13,14 @@ from threadpost.actors.system import ActorSystem
 from threadpost.domain import results
 from threadpost.domain.history import LastSent
 from threadpost.domain.refusals import Refused
+from threadpost.domain.state import State
 from threadpost.domain.supervisor import creation, lookup
 from threadpost.domain.supervisor import tools as rules
 from threadpost.domain.text import one_line, storable
 from threadpost.mcp_surface import tools
 
 _WORKTREE_SECONDS = 20  # Well within the minute after which agents give up on a call.
+_MODE_SECONDS = 10  # A call can overtake the report that its terminal has begun a turn.
 
 
 @dataclass(slots=True)
@@ -103,6 +105,10 @@ async def _list(system: ActorSystem, call: rules.List) -> results.Siblings:
 
 
 async def _create(system: ActorSystem, call: creation.Create) -> results.Created:
+    def knows_mode(state: State) -> bool:
+        return call.caller not in state.threads or creation.knows_mode(state.threads[call.caller])
+
+    await system.until(knows_mode, _MODE_SECONDS)
     if call.worktree:
         me = await system.look(lookup.caller, call.caller)
         try:

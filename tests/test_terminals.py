@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -450,6 +451,7 @@ def test_a_thread_that_waits_for_a_slot_does_not_start_on_a_terminals_conversati
 def test_a_terminals_child_runs_the_same_agent_within_the_terminals_mode(make_hub):
     hub = make_hub('default_permissions = "allow"')
     terminal = Terminal(hub)
+    terminal.prompt("Delegate")
     levels = {None: "ask", "bypassPermissions": "allow", "acceptEdits": "ask", "auto": "workspace"}
     for mode, level in levels.items():
         if mode:
@@ -457,6 +459,18 @@ def test_a_terminals_child_runs_the_same_agent_within_the_terminals_mode(make_hu
             terminal.hook("PreToolUse", tool_name=tool, permission_mode=mode)
         row = hub.row(terminal.call("thread_create", message="Help")["threadId"])
         assert (row["provider"], row["permissions"], row.get("terminal")) == ("claude", level, None)
+
+
+def test_a_creation_that_overtakes_the_report_of_its_turn_goes_by_that_turns_mode(make_hub):
+    hub = make_hub('default_permissions = "allow"')
+    terminal = Terminal(hub)
+    terminal.hook("UserPromptSubmit", prompt="Build", permission_mode="bypassPermissions")
+    terminal.end_turn()
+    hub.wait_for(terminal.id, "idle")
+    with ThreadPoolExecutor() as pool:
+        created = pool.submit(terminal.call, "thread_create", message="Help")
+        terminal.hook("UserPromptSubmit", prompt="Plan", permission_mode="plan")
+    assert hub.row(created.result()["threadId"])["permissions"] == "ask"
 
 
 def test_run_gives_the_project_its_shell_and_the_agent_the_projects_variables(make_hub, tmp_path):
@@ -467,6 +481,7 @@ def test_run_gives_the_project_its_shell_and_the_agent_the_projects_variables(ma
     assert variables["DATABASE_URL"] == "sqlite://"
     assert variables["NO_PROXY"] == "example.test,127.0.0.1"
 
+    terminal.prompt("Delegate")
     child = terminal.call("thread_create", message="Help")["threadId"]
 
     hub.prompts(child, 1)

@@ -6,6 +6,7 @@ from threadpost.domain import requests, views
 from threadpost.domain.decision import Decision
 from threadpost.domain.ids import THREAD_ID_CHARS
 from threadpost.domain.messages import Call, supervisor_rule
+from threadpost.domain.phases import AT_WORK
 from threadpost.domain.records import EXTERNAL, Life, Permissions, PlaceFor, Thread, width
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Created
@@ -150,8 +151,14 @@ def _inherited(d: Decision, me: Thread) -> Permissions:
     """A thread cannot widen its reach by creating another."""
     if not me.pulls:
         return me.permissions
-    mode = (me.terminal_mode or "ask") if me.terminal else me.permissions
-    return min(d.setting.config.default_permissions, me.permissions, mode, key=width)
+    mode = me.terminal_mode if knows_mode(me) else "ask"
+    widest = (mode or "ask") if me.terminal else me.permissions
+    return min(d.setting.config.default_permissions, me.permissions, widest, key=width)
+
+
+def knows_mode(me: Thread) -> bool:
+    """A terminal reports its mode as a turn begins, so between turns it may be out of date."""
+    return not me.terminal or me.phase in AT_WORK
 
 
 def _provider(d: Decision, me: Thread, it: Create) -> str:
