@@ -8,10 +8,9 @@ from stage import MESSAGE, Line, median_ms, unstarted_hub
 
 from support import piped_agent
 from support.fake_agent import do
-from support.waiting import until
 
-ROUNDS = 10
-TIMES = 200
+ROUNDS = 40
+TIMES = 50
 
 
 async def measure() -> AsyncIterator[Line]:
@@ -24,13 +23,12 @@ async def measure() -> AsyncIterator[Line]:
             )
         sender, reader, agent = hub.start().external(), hub.external(), hub.new(provider="boxed")
         arguments = {"threadId": reader.id, "message": MESSAGE}
-        piped, over_http = [], []
+        over_http = []
         async with opened([Connection(sender.url, sender.token)]) as (connection,):
-            for done in range(ROUNDS):
+            for _ in range(ROUNDS):
                 hub.send(agent, do(["time", "thread_send", arguments, TIMES]))
-                (latest,) = until(lambda done=done: hub.events(agent, "timed")[done:])
-                piped += latest["seconds"]
-                hub.wait_for(agent, "idle")
+                hub.call("wait", thread=agent)  # Polling would take a core from the agent.
                 over_http += await timed(connection.caller("thread_send", arguments), TIMES)
+        piped = [seconds for event in hub.events(agent, "timed") for seconds in event["seconds"]]
         job = "`thread_send` over a launcher's pipe, median"
         yield Line(job, median_ms(piped), "ms", "over HTTP", median_ms(over_http), "≤", 1)

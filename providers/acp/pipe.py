@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from collections import deque
+from collections.abc import Callable
 
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
@@ -35,11 +36,13 @@ class Pace:
 
 
 class Pipe:
-    def __init__(self, process: AgentProcess, pace: Pace) -> None:
+    def __init__(self, process: AgentProcess, pace: Pace, takes: Callable[[Json], bool]) -> None:
+        """A message that `takes` is true of has been dealt with, and does not reach the SDK."""
         self.fault: Fault | None = None
         self.ended = asyncio.Event()
         self._process = process
         self._pace = pace
+        self._takes = takes
         self._lines: deque[bytes] = deque()
         self._unfinished = bytearray()
         self._bytes = self._line_count = 0
@@ -60,7 +63,11 @@ class Pipe:
             if self._unpaced_lines >= _SLICE_LINES:
                 await self._pace.wait(self._unpaced_lines)
                 self._unpaced_lines = 0
-            if self._lines and (message := _parsed(self._lines.popleft())):
+            if (
+                self._lines
+                and (message := _parsed(self._lines.popleft()))
+                and not self._takes(message)
+            ):
                 return message
         self.ended.set()
         return None

@@ -54,7 +54,7 @@ class Session:
         self._host = host
         self._launch = launch
         self._process = process
-        self._pipe = Pipe(process, host.pace)
+        self._pipe = Pipe(process, host.pace, self._takes_tool_call)
         self._meter = Meter(launch.listener, launch.state)
         self._parts = ClientParts(launch, self._profile, process, self._meter, confinement)
         self._client = Client(self._parts)  # Until the agent has said which it is.
@@ -164,10 +164,19 @@ class Session:
                 raise blocked(reason, self._process.last_errors)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
-        if method == "mcp/message" and self._is_boxed:
-            tools = await asyncio.shield(self._host.piped_tools)
-            return await tools(self._launch.token, params)
         return await self._client.handle(method, params, is_notification)
+
+    def _takes_tool_call(self, message: Json) -> bool:
+        """The SDK's two tasks and tracing span for a request would add a tenth to a send."""
+        if is_call := self._is_boxed and message.get("method") == "mcp/message" and "id" in message:
+            self._client.spawn(self._answer_tool_call(message))
+        return is_call
+
+    async def _answer_tool_call(self, message: Json) -> None:
+        tools = await asyncio.shield(self._host.piped_tools)
+        result = await tools(self._launch.token, message.get("params"))
+        with suppress(ConnectionError):
+            await self._pipe.send({"jsonrpc": "2.0", "id": message["id"], "result": result})
 
     def _opening(self, for_command: bool = False) -> Json:
         self._client.opening()

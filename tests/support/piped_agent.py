@@ -1,9 +1,13 @@
 """The fake agent, which takes its tools over its ACP pipe as Claude's and Codex's adapters do."""
 
+import json
+import os
 import queue
 import sys
+import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).parent))
 
@@ -41,12 +45,28 @@ class PipedAgent(Agent):
         self.log("outcome", outcome=self.message(params))
 
     def step_time(self, tool, arguments, times):
-        taken = []
-        for _ in range(times):
-            start = time.monotonic()
-            result = self.mcp("tools/call", {"name": tool, "arguments": arguments})
-            taken.append(time.monotonic() - start)
-            assert not result["isError"], result
+        """The thread that reads an answer sends the next call, as the HTTP client beside it does.
+
+        To hand each answer over to another thread would add a tenth to the time.
+        """
+        number, taken, done = next(self.numbers), [], threading.Event()
+        params = {"serverId": self.server["serverId"], "requestId": "1", "method": "tools/call"}
+        params["params"] = {"name": tool, "arguments": arguments, "_meta": META}
+        call = {"jsonrpc": "2.0", "id": number, "method": "mcp/message", "params": params}
+        line = f"{json.dumps(call)}\n".encode()
+
+        def send():
+            taken.append(time.monotonic())
+            os.write(sys.stdout.fileno(), line)
+
+        def answered(answer):
+            taken[-1] = time.monotonic() - taken[-1]
+            assert not answer["result"]["isError"], answer
+            (send if len(taken) < times else done.set)()
+
+        self.answers[number] = SimpleNamespace(put=answered)
+        send()
+        done.wait()
         self.log("timed", seconds=taken)
 
 

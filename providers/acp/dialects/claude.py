@@ -80,7 +80,7 @@ class ClaudeClient(Client):
             case "background_tasks_changed":
                 jobs = sum(not dig(task, "ambient") for task in items(message.get("tasks")))
                 if jobs < self._jobs and self._idle.is_set():
-                    self._waking = self._spawn(self._expect_waking())
+                    self._waking = self.spawn(self._expect_waking())
                 self._jobs = jobs
             case "session_state_changed" if message.get("state") == "idle":
                 self._idle.set()

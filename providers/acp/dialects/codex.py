@@ -87,7 +87,7 @@ class CodexClient(Client):
             case "started" | "interacted" as how if subagent not in self._subagents:
                 if how == "started" or self._log.is_in_reach:
                     self._subagents.add(subagent)
-                    self._spawn(self._outlast(subagent))
+                    self.spawn(self._outlast(subagent))
             case "completed" | "interrupted":
                 self._subagents.discard(subagent)
 

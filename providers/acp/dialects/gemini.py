@@ -92,7 +92,7 @@ class GeminiClient(Client):
                 # In a container, the number is that of some other process out here.
                 if self._parts.process.pid in (parent.pid for parent in command.parents()):
                     self._count_commands(+1)
-                    self._spawn(self._outlast(command))
+                    self.spawn(self._outlast(command))
         return call
 
     async def _outlast(self, command: psutil.Process) -> None:

@@ -48,7 +48,7 @@ class OpencodeClient(Client):
     async def start(self) -> None:
         if server := await asyncio.to_thread(_server_of, self._parts.process.pid):
             connected = asyncio.Event()
-            self._spawn(self._follow(server, connected))
+            self.spawn(self._follow(server, connected))
             await connected.wait()
 
     def as_prompt(self, text: str) -> str:
@@ -127,7 +127,7 @@ class OpencodeClient(Client):
         is_main = dig(event, "sessionID") == self.conversation
         match kind:
             case "permission.asked" if not is_main:
-                self._requests[event["id"]] = self._spawn(self._ask_for_subagent(event))
+                self._requests[event["id"]] = self.spawn(self._ask_for_subagent(event))
             case "permission.replied" if request := self._requests.pop(event["requestID"], None):
                 request.cancel()  # One answer may settle several requests.
             case "message.part.updated" if dig(event, "part", "type") == "step-finish":
