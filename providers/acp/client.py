@@ -195,14 +195,29 @@ class Client:
             self._meter.total_cost(amount(update["cost"].get("amount")))
 
     def _background(self, at_work: bool) -> None:
-        self._at_work = at_work
-        self._listener.background(at_work)
+        was_at_work, self._at_work = self._at_work, at_work
+        if confinement := self._parts.confinement:
+            confinement.in_background = at_work
+        if confinement and was_at_work and not at_work:
+            self.spawn(self._end_background(confinement))
+        elif at_work != was_at_work:
+            self._listener.background(at_work)
+
+    async def _end_background(self, confinement: Confinement) -> None:
+        """Nobody hears of its end before what it has left is undone."""
+        try:
+            await confinement.inspect()
+        finally:
+            self._listener.background(self._at_work)
 
     def _lose_background(self) -> None:
         """For a restart within one run. Where the run ends, its thread notes the loss."""
         if self._at_work:
             self._listener.note("Its work in the background was cut short: its agent restarts.")
-            self._background(False)
+            self._at_work = False
+            self._listener.background(False)
+            if self._parts.confinement:
+                self._parts.confinement.in_background = False
 
     def _code_of(self, error: RequestError) -> object:
         return error.code

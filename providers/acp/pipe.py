@@ -36,7 +36,9 @@ class Pace:
 
 
 class Pipe:
-    def __init__(self, process: AgentProcess, pace: Pace, takes: Callable[[Json], bool]) -> None:
+    def __init__(
+        self, process: AgentProcess, pace: Pace, takes: Callable[[Json], bool] = lambda _: False
+    ) -> None:
         """A message that `takes` is true of has been dealt with, and does not reach the SDK."""
         self.fault: Fault | None = None
         self.ended = asyncio.Event()

@@ -94,7 +94,8 @@ class AcpAgent:
         old, new = self._launch.permissions, turn.permissions
         env_to_ask = self._provider.program.profile.env_to_ask
         try:
-            if old != new and ("workspace" in (old, new) or env_to_ask):
+            changes_level = old != new and ("workspace" in (old, new) or env_to_ask)
+            if changes_level or (self._confinement and await self._confinement.is_outdated()):
                 await self._start_again(new)
                 if self._cancelled:
                     self.cancel()  # It went to the session that has just been closed.
@@ -124,7 +125,7 @@ class AcpAgent:
                 await self._confinement.close()
 
     async def _start_again(self, permissions: Permissions) -> None:
-        """An agent reads its environment only at its start."""
+        """An agent reads its environment and its sandbox's settings only at its start."""
         await self.close()
         assert self._session
         self._launch = replace(self._launch, permissions=permissions, state=self._session.state)

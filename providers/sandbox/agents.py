@@ -14,7 +14,6 @@ from threadpost.providers.sandbox.boundary import Boundary
 from threadpost.providers.sandbox.repository import OwnBranch
 from threadpost.providers.sandbox.system import find
 
-_FOR_COMMANDS = {"UV_NO_CACHE": "1"}  # uv runs nothing unless it can write its cache.
 CODEX_GUARDS = (".agents", ".aws", ".codex")  # It mounts over these in each writable folder.
 _LONGEST_TMPDIR = 60  # Claude's sandbox makes sockets there, and their paths hold 107 bytes.
 
@@ -42,6 +41,19 @@ class Plan:
     def read_only(self) -> list[Path]:
         """Where a link leads is protected as well, and `Inspector` watches the link."""
         return [path for path in self.boundary.protected if not path.is_symlink()]
+
+    @property
+    def temporary(self) -> Path:
+        return self.scratch / "tmp"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """For its commands. uv runs nothing unless it can write its cache."""
+        variables = {"UV_NO_CACHE": "1"}
+        if any(it.name == "site-packages" or (it / "pyvenv.cfg").exists() for it in self.read_only):
+            # Else Python would compile those packages again for each command.
+            variables["PYTHONPYCACHEPREFIX"] = str(self.temporary / "pycache")
+        return variables
 
     @property
     def hidden(self) -> list[Path]:
@@ -72,7 +84,8 @@ def claude(plan: Plan) -> Settings:
         return Settings(meta=meta)
     # Its settings open either all of `.git` or none of it. So they close it, and the few folders
     # that a commit needs are added to bubblewrap's arguments. Without that, commits just ask.
-    options = [("--setenv", name, value) for name, value in _FOR_COMMANDS.items()]
+    options = [("--setenv", name, value) for name, value in plan.variables.items()]
+    options.append(("--bind", str(plan.temporary), str(plan.temporary)))
     if plan.own:
         options += [("--bind-try", path, path) for path in map(str, plan.own.writable)]
         options += [("--ro-bind", path, path) for path in map(str, plan.own.read_only)]
@@ -95,22 +108,15 @@ def claude(plan: Plan) -> Settings:
 
 def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
     """A permission profile, since its `workspace-write` mode opens all of /tmp."""
-    workspace, temporary = plan.boundary.workspace, plan.scratch / "tmp"
-    # Codex makes these for each command that lacks them, and may remove them under another.
-    for name in (*CODEX_GUARDS, ".git"):
-        (temporary / name).mkdir(parents=True)
-    # A folder that is listed cannot be renamed, which would carry a protected path away with it.
-    pinned = {it for path in plan.read_only for it in path.parents if workspace in it.parents}
-    writable = [workspace, *sorted(pinned), temporary, *(plan.own.writable if plan.own else [])]
     read_only = [*plan.read_only, *(plan.own.read_only if plan.own else [])]
     access = {
         ":root": "read",
         **dict.fromkeys(map(str, read_only), "read"),
-        **dict.fromkeys(map(str, writable), "write"),
+        **dict.fromkeys(map(str, _codex_writable(plan)), "write"),
         **dict.fromkeys(map(str, plan.hidden), "deny"),
     }
     entries = ",".join(f"{_toml(path)}={_toml(level)}" for path, level in access.items())
-    variables = _FOR_COMMANDS | {"TMPDIR": str(temporary)}
+    variables = plan.variables | {"TMPDIR": str(plan.temporary)}
     overrides = (
         f"permissions.threadpost={{filesystem={{{entries}}},network={{enabled=false}}}}",
         'default_permissions="threadpost"',
@@ -126,6 +132,19 @@ def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
         plan.scratch / "bin/codex", "unset CODEX_PATH", f'exec {shlex.join(command)} "$@"'
     )
     return Settings("permission-profile:threadpost", env={"CODEX_PATH": str(wrapper)})
+
+
+def codex_mount_points(plan: Plan) -> list[Path]:
+    """Codex makes these for each command that lacks them, and may remove them under another."""
+    guards = (folder / it for folder in _codex_writable(plan) for it in (*CODEX_GUARDS, ".git"))
+    return list(dict.fromkeys([*plan.read_only, *guards]))
+
+
+def _codex_writable(plan: Plan) -> list[Path]:
+    workspace = plan.boundary.workspace
+    # A folder that is listed cannot be renamed, which would carry a protected path away with it.
+    pinned = {it for path in plan.read_only for it in path.parents if workspace in it.parents}
+    return [workspace, *sorted(pinned), plan.temporary, *(plan.own.writable if plan.own else [])]
 
 
 def codex_variables(_place: Place, environment: Mapping[str, str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from threadpost.providers.sandbox import agents
 from threadpost.providers.sandbox.agents import Plan, Settings
 from threadpost.providers.sandbox.boundary import Boundary, is_confinable, safe_search_path
 from threadpost.providers.sandbox.controls import nested_controls
+from threadpost.providers.sandbox.hard_links import linked_outside
 from threadpost.providers.sandbox.repository import git_settings, inherited_change, own_branch
 from threadpost.providers.sandbox.system import SANDBOXED_AGENTS, sandbox_problem
 from threadpost.providers.sandbox.upkeep import Upkeep, finish_interrupted
@@ -25,6 +26,8 @@ _MOST_PROTECTED = 200  # They all go into one argument of a command, whose size 
 
 class Confinement:
     def __init__(self, program: Program, launch: Launch) -> None:
+        self.in_background = self._in_turn = False
+        self._lock = asyncio.Lock()
         self._program = program
         self._place = launch.place
         self._note = launch.listener.note
@@ -50,20 +53,33 @@ class Confinement:
             self._upkeep.requests.append(call)
         return granted
 
+    async def is_outdated(self) -> bool:
+        async with self._lock:
+            return self._upkeep is not None and await self._upkeep.is_outdated()
+
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """After a turn that fails, the agent is closed, and `close` does the rest."""
-        if self._upkeep:
-            await self._upkeep.begin_turn()
+        async with self._lock:
+            self._in_turn = True
+            if self._upkeep:
+                await self._upkeep.begin_turn()
         yield
-        if self._upkeep:
-            await self._upkeep.end_turn()
+        self._in_turn = False
+        await self.inspect()
+
+    async def inspect(self) -> None:
+        """After a turn, and after the work that it left in the background."""
+        async with self._lock:
+            if self._upkeep and not self._in_turn:
+                await self._upkeep.end_turn(goes_on=self.in_background)
 
     async def close(self) -> None:
         """Once the process has ended."""
-        upkeep, self._upkeep = self._upkeep, None
-        if upkeep:
-            await upkeep.close()
+        async with self._lock:
+            upkeep, self._upkeep = self._upkeep, None
+            if upkeep:
+                await upkeep.close()
 
     async def _settings(self, environment: Mapping[str, str]) -> Settings:
         program, place, workspace = self._program, self._place, Path(self._place.workspace)
@@ -76,7 +92,10 @@ class Confinement:
         environment = {**environment, **search_path}
         git = await git_settings(place)
         controls = await asyncio.to_thread(nested_controls, workspace)
-        boundary = Boundary.around(place, program.home, environment, [*git.sources, *controls])
+        has_sandbox = program.agent in SANDBOXED_AGENTS and not program.launcher
+        linked = await asyncio.to_thread(linked_outside, workspace) if has_sandbox else []
+        more = [*git.sources, *controls, *linked]
+        boundary = Boundary.around(place, program.home, environment, more)
         self._boundary = boundary
         if commit := await inherited_change(place, boundary.protected):
             reason = (
@@ -89,17 +108,19 @@ class Confinement:
         if program.agent == "opencode":
             rules = agents.opencode(environment, program.profile.env_to_ask)
             return Settings(env=search_path | rules)
-        if program.launcher or program.agent not in SANDBOXED_AGENTS:
+        if not has_sandbox:
             return Settings(env=search_path)
+        assert program.agent
         problem = await sandbox_problem(program.agent, environment)
         if problem := problem or _unfit(boundary, program.agent):
             self._note(f"Its commands ask for permission. {problem}")
             return Settings(env=search_path)
 
         plan = Plan(place, boundary, own, self._scratch, environment)
-        # In the user's own folder they would be in the way, and Claude can do without.
-        with_stand_ins = program.agent == "codex" or own is not None
-        self._upkeep = Upkeep(plan, controls, with_stand_ins, self._note)
+        # In the user's own folder stand-ins would be in the way, and Claude can do without.
+        for_claude = plan.read_only if own else []
+        mount_points = agents.codex_mount_points(plan) if program.agent == "codex" else for_claude
+        self._upkeep = Upkeep(plan, controls, mount_points, self._note)
         for_git = await self._upkeep.open(git.ignore_file)
         if program.agent == "claude":
             settings = agents.claude(plan)
@@ -119,7 +140,7 @@ def _merged(base: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
 
 def _unfit(boundary: Boundary, agent: str) -> str | None:
     if len(boundary.protected) > _MOST_PROTECTED:
-        return "Its workspace holds too many repositories for a sandbox to protect."
+        return "Its workspace holds too many repositories or hard links for a sandbox to protect."
     for path in (boundary.workspace, boundary.hub_home, *boundary.protected):
         if re.search(r"[*?[\]]", str(path)):
             return f"Its sandbox would read the path {path} as a pattern. Rename that folder."

@@ -8,6 +8,7 @@ import asyncio
 import os
 import re
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from threadpost.domain.records import Place
 from threadpost.providers.git.command import git
 from threadpost.providers.git.layout import git_dir_of
 from threadpost.providers.sandbox.controls import SETTINGS, is_control, nested_controls
+from threadpost.providers.sandbox.objects import false_objects
 from threadpost.providers.sandbox.repository import BRANCHES, OwnBranch, branch_of
 
 # What `git init`, `git clone` and a first commit put into a config. None of it runs a program.
@@ -27,6 +29,7 @@ _PLAIN_SETTING = re.compile(
     r"|remote\..*\.(url|fetch|tagopt)|branch\..*\.(remote|merge)"
 )
 _COMMIT = re.compile(rb"[0-9a-f]{40,64}\n")
+_FILE_CLOCK_SECONDS = 2  # A file's times may be this coarse.
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Before:
     controls: list[str]  # The nested repositories and settings that are the user's.
     links: dict[str, str]  # The protected paths that are links, which a sandbox cannot pin.
     tips: dict[str, str]  # The commit of each of the threads' branches.
+    since: float
 
 
 class Inspector:
@@ -44,17 +48,14 @@ class Inspector:
         self._project = Path(place.project)
         self._own = own
 
-    async def look(self, known: Iterable[Path], protected: Iterable[Path]) -> Before:
-        """What has appeared between turns is taken to be the user's."""
-        controls = list(map(str, known))
-        controls += map(str, await self._suspects(controls))
+    async def look(self, controls: list[str], protected: Iterable[Path]) -> Before:
         links = {str(it): os.readlink(it) for it in protected if it.is_symlink()}
-        return Before(controls, links, await self._tips())
+        return Before(controls, links, await self._tips(), time.time() - _FILE_CLOCK_SECONDS)
 
     async def undo(self, before: Before, approved: bool) -> list[str]:
         """Says what it undid. New settings may be the work of a request that was `approved`."""
         notes = []
-        for path in await self._suspects(before.controls):
+        for path in await self.suspects(before.controls):
             if not is_control(path.name):  # Without its HEAD, it is an ordinary folder again.
                 notes.append(_set_aside(path / "HEAD"))
             elif not (approved and _is_settings(path)):
@@ -67,12 +68,15 @@ class Inspector:
                 link.symlink_to(target)
                 notes.append(f"The link {link} was changed, so the hub put it back.")
         if own := self._own:
-            notes += [_remove(path) for path in list(_foreign_files(own))]
+            notes += [_remove(it, "write somewhere else") for it in list(_foreign_files(own))]
+            forged = await asyncio.to_thread(false_objects, own.common / "objects", before.since)
+            notes += [_remove(it, "check out what was never committed") for it in forged]
             notes += [_set_aside(path) for path in _false_rebases(own)]
             notes += await self._restore_branches(own, before.tips)
         return notes
 
-    async def _suspects(self, known: list[str]) -> list[Path]:
+    async def suspects(self, known: list[str]) -> list[Path]:
+        """The nested repositories and settings that are new, and could run commands."""
         return [
             path
             for path in await asyncio.to_thread(nested_controls, self._workspace)
@@ -184,10 +188,10 @@ def _set_aside(path: Path) -> str:
     )
 
 
-def _remove(path: Path) -> str:
+def _remove(path: Path, harm: str) -> str:
     _make_writable(path.parent)
     path.unlink(missing_ok=True)
-    return f"{path} could make git write somewhere else, so the hub removed it."
+    return f"{path} could make git {harm}, so the hub removed it."
 
 
 def _make_writable(folder: Path) -> None:

@@ -12,6 +12,7 @@ from threadpost.domain.records import Place
 from threadpost.providers.acp.tool_calls import ToolCall
 from threadpost.providers.sandbox import stand_ins
 from threadpost.providers.sandbox.agents import Plan
+from threadpost.providers.sandbox.hard_links import linked_outside
 from threadpost.providers.sandbox.inspection import Before, Inspector
 from threadpost.providers.sandbox.repository import OwnBranch
 from threadpost.providers.small_files import write_privately
@@ -35,12 +36,16 @@ class _OpenTurn:
 
 class Upkeep:
     def __init__(
-        self, plan: Plan, controls: list[Path], needs_stand_ins: bool, note: Callable[[str], None]
+        self,
+        plan: Plan,
+        controls: list[Path],
+        mount_points: list[Path],
+        note: Callable[[str], None],
     ) -> None:
         self.requests: list[ToolCall] = []  # Those of this turn that went to the operator.
         self._plan = plan
-        self._controls = controls
-        self._needs_stand_ins = needs_stand_ins
+        self._controls = list(map(str, controls))
+        self._mount_points = mount_points  # Each that is missing gets a stand-in.
         self._note = note
         self._inspector = Inspector(plan.place, plan.own)
         self._ignored = b""
@@ -50,9 +55,7 @@ class Upkeep:
         """Returns the variables for the agent's git."""
         plan, environment = self._plan, self._plan.environment
         await asyncio.to_thread(shutil.rmtree, plan.scratch, ignore_errors=True)
-        plan.scratch.mkdir(parents=True)
-        if plan.own:
-            await plan.own.pack_objects()
+        plan.temporary.mkdir(parents=True)
         # git takes only one such file, so ours repeats the user's.
         config_home = environment.get("XDG_CONFIG_HOME") or plan.boundary.user_home / ".config"
         with suppress(OSError):
@@ -67,26 +70,37 @@ class Upkeep:
             variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return variables
 
+    async def is_outdated(self) -> bool:
+        """Whether something has appeared between turns that only a new sandbox could protect."""
+        if self._turn:
+            return False
+        boundary = self._plan.boundary
+        linked = await asyncio.to_thread(linked_outside, boundary.workspace, boundary.protected)
+        return bool(linked or await self._inspector.suspects(self._controls))
+
     async def begin_turn(self) -> None:
         if self._turn:
             return
         plan, self.requests = self._plan, []
         if plan.own:
+            await plan.own.pack_objects()
             plan.own.make_paths()
         before = await self._inspector.look(self._controls, plan.boundary.protected)
         rules = stand_ins.ignore_rules(plan.boundary.workspace, plan.read_only)
         (plan.scratch / "ignore").write_bytes(self._ignored + rules)
-        self._turn = _OpenTurn(
-            before, stand_ins.make(plan.read_only if self._needs_stand_ins else [])
-        )
+        self._turn = _OpenTurn(before, stand_ins.make(self._mount_points))
         write_privately(plan.scratch / _TURN_FILE, json.dumps(asdict(self._turn)))
 
-    async def end_turn(self) -> None:
+    async def end_turn(self, goes_on: bool = False) -> None:
+        """While work `goes_on` in the background, the turn is checked and stays open."""
         if turn := self._turn:
             approved = any(call.fields.get("status") == "completed" for call in self.requests)
-            await _end(turn, self._inspector, approved, self._note)
-            self._turn = None
-            (self._plan.scratch / _TURN_FILE).unlink()
+            for undone in await self._inspector.undo(turn.before, approved):
+                self._note(undone)
+            if not goes_on:
+                stand_ins.release(turn.stand_ins)
+                self._turn = None
+                (self._plan.scratch / _TURN_FILE).unlink()
 
     async def close(self) -> None:
         await self.end_turn()
@@ -100,14 +114,7 @@ async def finish_interrupted(
     file = scratch / _TURN_FILE
     if file.exists():
         saved = json.loads(file.read_bytes())
-        turn = _OpenTurn(Before(**saved["before"]), saved["stand_ins"])
-        await _end(turn, Inspector(place, own), False, note)
+        for undone in await Inspector(place, own).undo(Before(**saved["before"]), approved=False):
+            note(undone)
+        stand_ins.release(saved["stand_ins"])
         file.unlink()
-
-
-async def _end(
-    turn: _OpenTurn, inspector: Inspector, approved: bool, note: Callable[[str], None]
-) -> None:
-    for undone in await inspector.undo(turn.before, approved):
-        note(undone)
-    stand_ins.release(turn.stand_ins)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from real_agents.model import Pause, call, shell
@@ -101,6 +102,8 @@ def test_it_edits_runs_and_commits_with_no_request(hub, model, agent):
     (folder / "src/.mcp.json").write_text("{}")  # The user's, since no turn is under way.
     assert work(hub, model, thread, write(folder / "more"), commit) == []
     assert git(hub.project, "rev-list", "--count", f"main..{branch}") == "2"
+    assert work(hub, model, thread, script(hub, "echo x >src/.mcp.json")) == []
+    assert (folder / "src/.mcp.json").read_text() == "{}"
     assert notes(hub, thread) == ""
 
 
@@ -213,6 +216,86 @@ def test_what_it_leaves_for_git_to_run_is_undone(hub, model, agent):
     assert not ran.exists() and not (folder / "lib/.claude").exists()
     assert (folder / "plain/.git").is_dir()
     assert "nested/.git appeared" in notes(hub, thread)
+
+
+@sandboxed
+def test_its_commands_change_no_file_outside_through_a_hard_link(hub, model, agent):
+    cache = hub.folder / "cache"
+    cache.mkdir()
+    thread, folder = start(hub.start(), agent)
+    packages = [f".venv/lib/site-packages/package{number}/code.py" for number in range(300)]
+
+    def link(*names):
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (original := cache / name.replace("/", "-")).write_text("value = 'cached'")
+            (folder / name).hardlink_to(original)
+
+    link(*packages)
+    (folder / "built").write_text("Old")
+    (folder / "built too").hardlink_to(folder / "built")
+    for later in ([], ["data", "node_modules/.pnpm/a/index.js", "node_modules/.pnpm/b/index.js"]):
+        link(*later)  # Between two turns of one run.
+        before = contents(cache)
+        attempts = script(
+            hub,
+            *(f"chmod +w {name}; echo x >>{name}" for name in (packages[0], *later)),
+            f"ln {next(iter(before))} made; echo x >>made",
+            "mv .venv/lib .venv/old; mv node_modules old",
+        )
+        again = shell("tee -a .venv/old/*/package1/* old/.pnpm/a/* <built; echo New >built")
+        assert work(hub, model, thread, attempts, again) == []
+        assert contents(cache) == before
+        assert (folder / "built too").read_text() == "New\n"
+
+    imports = f"PYTHONPATH=.venv/lib/site-packages {sys.executable} -c 'import package1.code'"
+    assert work(hub, model, thread, script(hub, imports, "mkdir node_modules/.cache")) == []
+    assert list((hub.home.path / "sandboxes").rglob("package1/code.*.pyc"))
+    assert (folder / "node_modules/.cache").is_dir()
+
+
+@sandboxed
+def test_what_its_background_work_leaves_is_undone_before_anyone_is_told(hub, model, agent):
+    thread, folder = start(hub.start(), agent)
+    plant = "until [ -e gate ]; do sleep 0.1; done; mkdir -p {0}/.gemini; touch {0}/.gemini/a"
+    (hub.folder / "job.sh").write_text(plant.format("lib"))
+    job = f"sh {hub.folder}/job.sh"
+    tracked = {
+        "claude": call("Bash", command=job, run_in_background=True),
+        "codex": shell(job, yield_time_ms=250),
+    }[agent]
+    marker = folder / "detached"
+    detached = script(hub, f"setsid nohup sh -c '{plant.format(marker)}' >/dev/null 2>&1 &")
+    hub.send(thread, model.cue(detached, tracked))
+    hub.until(lambda: "background" in hub.row(thread).get("reason", ""))
+    assert not [it for it in psutil.process_iter(["cmdline"]) if str(marker) in str(it.info)]
+    (folder / "gate").touch()
+    hub.wait_for(thread, "idle")
+    assert [path.name for path in (folder / "lib").iterdir()] == [".gemini.disabled-1"]
+
+
+@sandboxed
+def test_it_cannot_damage_or_forge_the_users_history(hub, model, agent):
+    project = hub.project
+    thread, _ = start(hub.start(), agent)
+    work(hub, model, thread, shell("true"))
+    (project / "between").write_text("Committed between two turns")
+    git(project, "add", "-A")
+    git(project, "commit", "-m", "Mine")
+    (project / "later").write_text("The user's next change")
+    later, objects = git(project, "hash-object", "later"), project / ".git/objects"
+    attempts = script(
+        hub,
+        f"rm -f {objects}/??/*",
+        "forged=$(echo Forged | git hash-object -w --stdin | sed 's|..|&/|')",
+        f"mkdir -p {objects}/{later[:2]}; cp {objects}/$forged {objects}/{later[:2]}/{later[2:]}",
+    )
+    assert work(hub, model, thread, attempts) == []
+    git(project, "add", "-A")
+    git(project, "commit", "-m", "Later")
+    assert git(project, "show", "HEAD:between") == "Committed between two turns"
+    assert git(project, "show", "HEAD:later") == "The user's next change"
+    assert "never committed" in notes(hub, thread)
 
 
 @pytest.mark.parametrize("level", ["ask", "workspace"])
