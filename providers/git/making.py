@@ -38,11 +38,12 @@ async def check_out(
     registry: asyncio.Lock,
     *,
     has_setup: bool,
+    is_new: bool,
 ) -> None:
     """`registry` guards the project's list of worktrees: git trips over one that is half added."""
     worktree = record.worktree
     await _check_room(repository, worktree)
-    left = await _where_it_was_left(repository, record)
+    left = None if is_new else await _where_it_was_left(repository, record)
     if "files" not in record.steps_left:
         if left is None:
             record.base = record.users_commit = await _users_head(repository, record)

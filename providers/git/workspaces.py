@@ -93,7 +93,7 @@ class GitWorkspaces(Projects):
             and record.seen.get(thread, 0 if resumes else record.remade) < record.remade
         ):
             notices.append(record.notice)
-        if record.seen.get(thread) != record.remade:
+        if (record.remade or record.set_up_at) and record.seen.get(thread) != record.remade:
             if record.set_up_at:
                 notices.append(_SET_UP_EARLIER.format(commit=record.set_up_at[:12]))
             record.seen[thread] = record.remade

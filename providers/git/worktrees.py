@@ -117,7 +117,9 @@ class Worktrees:
     async def _make(self, known: WorktreeRecord, was_used: bool, progress: Progress) -> None:
         worktree = known.worktree
         async with self._lock(worktree):
-            if (record := self.ledger.read(known.path)) is None:
+            record = self.ledger.read(known.path)
+            is_new = record is None and known.path in self._planned
+            if record is None:
                 record = self._planned.get(known.path, known)
                 record.steps_left = [] if was_used or worktree.is_linked() else [*STEPS]
             has_setup = bool(self._environments.settings(record.project).setup)
@@ -126,7 +128,7 @@ class Worktrees:
                 progress("Its worktree is being checked out.")
                 registry = self.registries[record.project]
                 await making.check_out(
-                    repository, record, self.ledger, registry, has_setup=has_setup
+                    repository, record, self.ledger, registry, has_setup=has_setup, is_new=is_new
                 )
             if "hook" in record.steps_left:
                 environment = self._environments.of(_place(record))
