@@ -29,12 +29,15 @@ def fill(hub: Hub, threads: int, messages: int) -> list[McpClient]:
         f"thread_{n * 7919 % 100_003}" for n in range(3, threads)
     ]
     key = columns.project_key(str(hub.project / ".git"))
-    names = columns.listed(columns.THREAD)
-    copied = ", ".join({"id": "?", "token_hash": "NULL"}.get(it, it) for it in columns.THREAD)
     with closing(sqlite3.connect(hub.home.journal)) as journal, journal:
-        copy = f"INSERT INTO threads ({names}) SELECT {copied} FROM threads WHERE id = ?"
-        journal.executemany(copy, [(thread, ids[0]) for thread in ids[3:]])
-        journal.execute("UPDATE threads SET sequence = ?1, handed_out = ?1", [messages // threads])
+        for table, names in (("threads", columns.THREAD), ("activity", columns.ACTIVITY)):
+            copied = ", ".join({"id": "?", "token_hash": "NULL"}.get(it, it) for it in names)
+            journal.executemany(
+                f"INSERT INTO {table} ({columns.listed(names)})"
+                f" SELECT {copied} FROM {table} WHERE id = ?",
+                [(thread, ids[0]) for thread in ids[3:]],
+            )
+        journal.execute("UPDATE activity SET sequence = ?1, handed_out = ?1", [messages // threads])
         journal.executemany(
             f"INSERT INTO messages ({columns.listed(columns.MESSAGE)}, project_key)"
             f" VALUES (?, ?, ?, ?, ?, ?, 1, ?, {key})",

@@ -3,7 +3,6 @@
 import sqlite3
 from collections import defaultdict
 from dataclasses import fields
-from operator import attrgetter
 from typing import Any
 
 from threadpost.domain.decision import Change
@@ -19,9 +18,7 @@ def _insert(table: str, names: tuple[str, ...], verb: str = "INSERT") -> str:
 
 
 _PUT_THREAD = _insert("threads", columns.THREAD, "REPLACE")
-# A message or a turn changes only these, and rewriting all of a thread's row costs far more.
-_BUSY = ("updated_at", "rank", "sequence", "handed_out", "phase", "hops")
-_UPDATE_THREAD = f"UPDATE threads SET {', '.join(f'{name} = ?' for name in _BUSY)} WHERE id = ?"
+_PUT_ACTIVITY = _insert("activity", columns.ACTIVITY, "REPLACE")
 _PUT_PROJECT = _insert("projects", ("id", "unattended"), "REPLACE")
 _PUT_MESSAGE = _insert("messages", (*columns.MESSAGE, "project_key"))
 _RARE = columns.DELIVERY[columns.DELIVERY.index("copies") :]
@@ -49,17 +46,17 @@ _PURGE = (
     "DELETE FROM grants WHERE ?1 IN (reader, thread)",
     "DELETE FROM requests WHERE sender = ?1",
     "DELETE FROM states WHERE thread = ?1",
+    "DELETE FROM activity WHERE id = ?1",
     "DELETE FROM threads WHERE id = ?1",
 )
 
-_thread_row = attrgetter(*columns.THREAD)
-_busy_part = attrgetter(*_BUSY, "id")
-_quiet_part = attrgetter(*(name for name in columns.THREAD if name not in _BUSY))
-_rare_part = attrgetter(*_RARE)
+_thread_row = columns.reader(columns.THREAD)
+_activity_row = columns.reader(columns.ACTIVITY)
+_rare_part = columns.reader(_RARE)
 _USUAL = tuple(field.default for field in fields(Message) if field.name in _RARE)
-_entry_row = attrgetter(*columns.ENTRY)
-_pending_row = attrgetter(*columns.PENDING)
-_request_row = attrgetter(*columns.REQUEST)
+_entry_row = columns.reader(columns.ENTRY)
+_pending_row = columns.reader(columns.PENDING)
+_request_row = columns.reader(columns.REQUEST)
 
 
 # Every message writes these, and sqlite3 binds an int several times faster than a bool.
@@ -76,9 +73,9 @@ def _delivery_row(it: Message) -> tuple[str, Row]:
 
 
 class Batch:
-    def __init__(self, quiet_parts: dict[str, Row]) -> None:
-        """`quiet_parts` is what earlier batches wrote of each thread. Empty it if one fails."""
-        self._quiet_parts = quiet_parts
+    def __init__(self, written: dict[str, Row]) -> None:
+        """`written` has each thread's row as earlier batches left it. Empty it if one fails."""
+        self._written = written
         # For each statement, its last row for each record. No record is under two statements.
         self._rows: defaultdict[str, dict[object, Row]] = defaultdict(dict)
         self._deliveries: dict[int, tuple[str, Row]] = {}
@@ -92,12 +89,9 @@ class Batch:
         """Copy the rows now: the records change on while this batch waits for the disk."""
         rows = self._rows
         for thread in change.threads.values():
-            quiet = _quiet_part(thread)
-            if thread.id in rows[_PUT_THREAD] or quiet != self._quiet_parts.get(thread.id):
-                self._quiet_parts[thread.id] = quiet
-                self._write(_PUT_THREAD, thread.id, _thread_row(thread), _UPDATE_THREAD)
-            else:
-                rows[_UPDATE_THREAD][thread.id] = _busy_part(thread)
+            rows[_PUT_ACTIVITY][thread.id] = _activity_row(thread)
+            if (row := _thread_row(thread)) != self._written.get(thread.id):
+                rows[_PUT_THREAD][thread.id] = self._written[thread.id] = row
         for project in change.projects:
             rows[_PUT_PROJECT][project.id] = project.id, project.unattended
         for message in change.accepted:
@@ -126,7 +120,7 @@ class Batch:
         for thread in change.adopted:
             self._adopted.append((columns.project_key(thread.project), thread.id))
         for purged in change.purged:
-            self._quiet_parts.pop(purged, None)
+            self._written.pop(purged, None)
             self._purged.append((purged,))
 
     def commit(self, connection: sqlite3.Connection) -> None:

@@ -1,6 +1,7 @@
 """Which of a record's fields stand in which table."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -12,7 +13,9 @@ def _stored(record: Any) -> tuple[str, ...]:
     return tuple(field.name for field in fields(record) if field.init)
 
 
-THREAD = _stored(Thread)
+WHOLE_THREAD = _stored(Thread)
+ACTIVITY = ("id", "updated_at", "rank", "sequence", "handed_out", "phase", "hops")
+THREAD = tuple(name for name in WHOLE_THREAD if name not in ACTIVITY[1:])
 ENTRY = _stored(Entry)
 PENDING = _stored(Pending)
 REQUEST = _stored(Request)
@@ -20,6 +23,12 @@ REQUEST = _stored(Request)
 _FIRST_CHANGING = _stored(Message).index("state")
 MESSAGE = _stored(Message)[:_FIRST_CHANGING]
 DELIVERY = _stored(Message)[_FIRST_CHANGING:]
+
+
+def reader(columns: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
+    """Gives a record's row. `operator.attrgetter` would add a twentieth to an embedded send."""
+    read: Callable[[Any], tuple[Any, ...]] = eval(f"lambda it: (it.{', it.'.join(columns)},)")
+    return read
 
 
 def listed(columns: tuple[str, ...]) -> str:

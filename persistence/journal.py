@@ -32,8 +32,8 @@ class Journal:
         self._executor = executor
         self._on_failure = on_failure
         self._more_is_coming = more_is_coming
-        self._quiet_parts: dict[str, Row] = {}
-        self._batch = Batch(self._quiet_parts)
+        self._written: dict[str, Row] = {}
+        self._batch = Batch(self._written)
         self._outcomes: list[Outcome] = []
         self._reads: list[tuple[Query, asyncio.Future[Any]]] = []
         self._committing = False
@@ -87,7 +87,7 @@ class Journal:
 
     async def _commit(self) -> None:
         batch, outcomes = self._batch, self._outcomes
-        self._batch, self._outcomes = Batch(self._quiet_parts), []
+        self._batch, self._outcomes = Batch(self._written), []
         refusal = None
         if batch:
             self._committing = True
@@ -98,8 +98,8 @@ class Journal:
                 refusal = _unavailable("written", error)
                 # What was decided meanwhile stands on what has just been lost.
                 outcomes += self._outcomes
-                self._quiet_parts.clear()
-                self._batch, self._outcomes = Batch(self._quiet_parts), []
+                self._written.clear()
+                self._batch, self._outcomes = Batch(self._written), []
                 self._on_failure()
             self._committing = False
         for outcome in outcomes:

@@ -15,7 +15,9 @@ from threadpost.persistence.columns import MAIL, listed
 
 T = TypeVar("T")
 
-_THREADS = f"SELECT {listed(columns.THREAD)} FROM threads ORDER BY rank"
+_THREADS = (
+    f"SELECT {listed(columns.WHOLE_THREAD)} FROM threads JOIN activity USING (id) ORDER BY rank"
+)
 _OPEN_MAIL = (
     f"SELECT {listed(columns.MESSAGE + columns.DELIVERY)}"
     " FROM mailbox CROSS JOIN messages USING (number) WHERE state != 'denied'"

@@ -120,21 +120,15 @@ CREATE TABLE threads (
     base_commit TEXT,
     created_by TEXT,
     life TEXT NOT NULL,
-    updated_at REAL NOT NULL,
-    rank INTEGER NOT NULL,
-    sequence INTEGER NOT NULL,
-    handed_out INTEGER NOT NULL,
     hold TEXT,
     token_hash TEXT,
     conversation TEXT,
     last_turn TEXT,
-    phase TEXT NOT NULL,
     can_steer INTEGER NOT NULL,
     lacks_tools INTEGER NOT NULL,
     blocked TEXT,
     blocked_at_start INTEGER NOT NULL,
     setbacks INTEGER NOT NULL,
-    hops INTEGER NOT NULL,
     worked INTEGER NOT NULL,
     terminal TEXT,
     terminal_process TEXT,
@@ -155,16 +149,30 @@ CREATE TABLE threads (
 ) WITHOUT ROWID;
 INSERT INTO threads SELECT
     id, project, title, provider, model, permissions, workspace, workspace_kind, base_commit,
-    created_by, life, updated_at, rank, sequence, handed_out, hold, token_hash, conversation,
-    last_turn,
+    created_by, life, hold, token_hash, conversation, last_turn, can_steer, lacks_tools, blocked,
+    blocked_at_start, setbacks, worked, terminal, terminal_process, subfolder, deaf, heard,
+    NULL, NULL, '', 0, NULL, 0, '', NULL, 0, NULL, NULL
+FROM old_threads;
+
+-- What each message and turn changes of a thread, so that they need not rewrite all the rest.
+CREATE TABLE activity (
+    id TEXT PRIMARY KEY,
+    updated_at REAL NOT NULL,
+    rank INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    handed_out INTEGER NOT NULL,
+    phase TEXT NOT NULL,
+    hops INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO activity SELECT
+    id, updated_at, rank, sequence, handed_out,
     CASE
         WHEN cancelling THEN 'cancelling'
         WHEN phase = 'off' AND terminal_process IS NOT NULL
             THEN 'terminal_' || coalesce(activity, 'opened')
         ELSE phase
     END,
-    can_steer, lacks_tools, blocked, blocked_at_start, setbacks, hops, worked, terminal,
-    terminal_process, subfolder, deaf, heard, NULL, NULL, '', 0, NULL, 0, '', NULL, 0, NULL, NULL
+    hops
 FROM old_threads;
 DROP TABLE old_threads;
 

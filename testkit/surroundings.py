@@ -27,6 +27,7 @@ def _new_journal() -> sqlite3.Connection:
     schema.migrate(connection)
     # Faults strike around a commit and never within it, so nothing is ever rolled back.
     connection.execute("PRAGMA journal_mode = OFF")
+    connection.execute("PRAGMA secure_delete = OFF")
     atexit.register(connection.close)
     return connection
 

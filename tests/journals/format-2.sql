@@ -2,6 +2,21 @@
 PRAGMA application_id = 1414550356;
 PRAGMA user_version = 2;
 BEGIN TRANSACTION;
+CREATE TABLE activity (
+    id TEXT PRIMARY KEY,
+    updated_at REAL NOT NULL,
+    rank INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    handed_out INTEGER NOT NULL,
+    phase TEXT NOT NULL,
+    hops INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO "activity" VALUES('thread_ca4233n2',1.79888005732136034963e+09,14,1,0,'off',0);
+INSERT INTO "activity" VALUES('thread_dqq3f5x7',1798880058.27618,19,1,0,'turn',0);
+INSERT INTO "activity" VALUES('thread_eedwk6dj',1.79888005732027196886e+09,11,1,0,'off',0);
+INSERT INTO "activity" VALUES('thread_kn8fehki',1.79888005732594275475e+09,15,0,0,'off',0);
+INSERT INTO "activity" VALUES('thread_p2iffqpm',1.79888005731578063967e+09,7,3,2,'off',0);
+INSERT INTO "activity" VALUES('thread_yptrw7jc',1.79888005729967784878e+09,1,0,0,'off',0);
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY,
     thread TEXT NOT NULL,
@@ -84,21 +99,15 @@ CREATE TABLE threads (
     base_commit TEXT,
     created_by TEXT,
     life TEXT NOT NULL,
-    updated_at REAL NOT NULL,
-    rank INTEGER NOT NULL,
-    sequence INTEGER NOT NULL,
-    handed_out INTEGER NOT NULL,
     hold TEXT,
     token_hash TEXT,
     conversation TEXT,
     last_turn TEXT,
-    phase TEXT NOT NULL,
     can_steer INTEGER NOT NULL,
     lacks_tools INTEGER NOT NULL,
     blocked TEXT,
     blocked_at_start INTEGER NOT NULL,
     setbacks INTEGER NOT NULL,
-    hops INTEGER NOT NULL,
     worked INTEGER NOT NULL,
     terminal TEXT,
     terminal_process TEXT,
@@ -117,12 +126,12 @@ CREATE TABLE threads (
     cost REAL,
     context_percent REAL
 ) WITHOUT ROWID;
-INSERT INTO "threads" VALUES('thread_ca4233n2','/example/project/.git','A proposed task','fake',NULL,'ask','/example/project','checkout',NULL,'thread_yptrw7jc','proposed',1.79888005732136034963e+09,14,1,0,NULL,NULL,NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
-INSERT INTO "threads" VALUES('thread_dqq3f5x7','/example/project/.git','Builder','worker',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1798880058.27618,19,1,0,NULL,'c58841223b0c39daf54e9c216646f8737552e6ceec1e9a49b575cae0d0d66022','session-45c9ff04',NULL,'turn',0,0,NULL,0,0,0,1,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
-INSERT INTO "threads" VALUES('thread_eedwk6dj','/example/project/.git','Old','external',NULL,'ask','/example/project','checkout',NULL,NULL,'archived',1.79888005732027196886e+09,11,1,0,'stop','da7d93426a8ec3b4163aefa8fa03c94ca103351e15a74044da94dd590ef1a1ce',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
-INSERT INTO "threads" VALUES('thread_kn8fehki','/example/project/.git','Worker','fake','large','ask','/example/project','checkout',NULL,NULL,'active',1.79888005732594275475e+09,15,0,0,NULL,NULL,NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
-INSERT INTO "threads" VALUES('thread_p2iffqpm','/example/project/.git','Reader','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1.79888005731578063967e+09,7,3,2,NULL,'51909addbebcb3824f7e7391eabd9646c5d9ddc5ab892345b4d90499470b23e5',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
-INSERT INTO "threads" VALUES('thread_yptrw7jc','/example/project/.git','Lead','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',1.79888005729967784878e+09,1,0,0,NULL,'2575f05400c47696975661656fb3ef75ce241a1c137edcb35d9289ce2530b59a',NULL,NULL,'off',0,0,NULL,0,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_ca4233n2','/example/project/.git','A proposed task','fake',NULL,'ask','/example/project','checkout',NULL,'thread_yptrw7jc','proposed',NULL,NULL,NULL,NULL,0,0,NULL,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_dqq3f5x7','/example/project/.git','Builder','worker',NULL,'ask','/example/project','checkout',NULL,NULL,'active',NULL,'c58841223b0c39daf54e9c216646f8737552e6ceec1e9a49b575cae0d0d66022','session-45c9ff04',NULL,0,0,NULL,0,0,1,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_eedwk6dj','/example/project/.git','Old','external',NULL,'ask','/example/project','checkout',NULL,NULL,'archived','stop','da7d93426a8ec3b4163aefa8fa03c94ca103351e15a74044da94dd590ef1a1ce',NULL,NULL,0,0,NULL,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_kn8fehki','/example/project/.git','Worker','fake','large','ask','/example/project','checkout',NULL,NULL,'active',NULL,NULL,NULL,NULL,0,0,NULL,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_p2iffqpm','/example/project/.git','Reader','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',NULL,'51909addbebcb3824f7e7391eabd9646c5d9ddc5ab892345b4d90499470b23e5',NULL,NULL,0,0,NULL,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
+INSERT INTO "threads" VALUES('thread_yptrw7jc','/example/project/.git','Lead','external',NULL,'ask','/example/project','checkout',NULL,NULL,'active',NULL,'2575f05400c47696975661656fb3ef75ce241a1c137edcb35d9289ce2530b59a',NULL,NULL,0,0,NULL,0,0,0,NULL,NULL,NULL,NULL,0,NULL,NULL,'',0,NULL,0,'',NULL,0,NULL,NULL);
 CREATE INDEX messages_by_project ON messages (project_key);
 CREATE INDEX entries_in_order ON entries (thread, sequence);
 COMMIT;
