@@ -15,6 +15,7 @@ from typing import Any
 
 from threadpost.providers import sweep
 
+_ANSWER_SECONDS = 0.002
 _ERROR_TAIL_BYTES = 2000
 _EXIT_SECONDS = 1.0  # For each of: closing its input, SIGTERM, SIGKILL.
 _FLOOD_PAUSE_SECONDS = 0.02
@@ -154,6 +155,8 @@ class Processes:
         mark = None if is_launcher else f"{self._hub_mark}{next(self._runs)}/"
         if mark:
             environment = {**environment, sweep.MARK: mark}
+        # A start holds the loop for milliseconds, so the call that caused it is answered first.
+        await asyncio.sleep(_ANSWER_SECONDS)
         watcher = self._running_watcher()
         _, process = await asyncio.get_running_loop().subprocess_exec(
             lambda: AgentProcess(mark),

@@ -29,11 +29,10 @@ def sweep(prefix: str) -> None:
     killed = {os.getpid()}
     for _ in range(_ROUNDS):
         marked = []
-        for pid in set(psutil.pids()) - killed:
+        for known in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if process.environ().get(MARK, "").startswith(prefix):
-                    marked.append(process)
+                if known.pid not in killed and known.environ().get(MARK, "").startswith(prefix):
+                    marked.append(psutil.Process(known.pid))  # `known` may be an earlier one.
         if not marked:
             return
         kill_groups(marked)
