@@ -66,12 +66,12 @@ async def speed(browser: Browser) -> AsyncIterator[Line]:
         page = await signed_in(browser, hub)
         project = quote(hub.row(thread)["project"], safe="")
         loads, overviews, arrivals = [], [], []
+        address = f"{hub.url}/#/thread/{thread}"
+        usable = [[".threads", "Long"], [".transcript", "pytest"], [".composer", "sends"]]
         for _ in range(LOADS):
-            usable = [[".threads", "Long"], [".transcript", "pytest"], [".composer", "sends"]]
-            loads.append(await seconds_to_open(page, f"{hub.url}/#/thread/{thread}", usable))
-            usable = [[".standings", "list_orders"]]
-            overviews.append(await seconds_to_open(page, f"{hub.url}/#/overview/{project}", usable))
-        await page.goto(f"{hub.url}/#/thread/{thread}")
+            overview = f"{hub.url}/#/overview/{project}"
+            overviews.append(await seconds_to_open(page, overview, [[".standings", "list_orders"]]))
+            loads.append(await seconds_to_open(page, address, usable))
         for number in range(MESSAGES):
             text = f"{MESSAGE} {number}."
             wanted = [[".transcript > :last-child", text]]

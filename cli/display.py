@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from click import style
 
@@ -47,6 +48,7 @@ def quoted(text: str) -> str:
     return f"“{printable(' '.join(text.split()))}”"
 
 
+@lru_cache
 def dim(text: str) -> str:
     return style(text, dim=True)
 
@@ -55,6 +57,7 @@ def bold(text: str) -> str:
     return style(printable(text), bold=True)
 
 
+@lru_cache
 def coloured(word: str) -> str:
     return style(word, fg=_COLOURS[word]) if word in _COLOURS else dim(word)
 
@@ -110,6 +113,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
+@lru_cache
 def _width(cell: str) -> int:
     text = _STYLE.sub("", cell)
     if text.isascii():

@@ -19,8 +19,7 @@ Role = Literal["operator", "thread", "hub", "agent", "tool"]
 PendingKind = Literal["permission", "proposal", "held", "question", "blocked", "failed", "stalled"]
 
 
-def width(permissions: Permissions) -> int:
-    return get_args(Permissions).index(permissions)
+width: Callable[[Permissions], int] = get_args(Permissions).index
 
 
 @dataclass(frozen=True, slots=True)

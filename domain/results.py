@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform
+from typing import Any, Literal, Self, dataclass_transform
 
 from threadpost.domain.envelope import Letter, Notice
 from threadpost.domain.mailbox import MessageState
@@ -16,19 +16,14 @@ class Result(dict[str, Any]):
     """`result.thread_id` is `result["threadId"]`. A field with a default is left out if None."""
 
     __slots__ = ()
-    _keys: ClassVar[dict[str, str]]
 
     def __init_subclass__(cls) -> None:
-        cls._keys = {name: _key(name) for name in cls.__annotations__}
-        cls.__init__ = _initializer(cls._keys, optional=vars(cls))  # type: ignore[method-assign]
-        for name, key in cls._keys.items():
+        keys = {name: _key(name) for name in cls.__annotations__}
+        cls.__init__ = _initializer(keys, optional=vars(cls))  # type: ignore[method-assign]
+        for name, key in keys.items():
             setattr(cls, name, _field(key))
-
-    if not TYPE_CHECKING:  # Else a type checker would accept every misspelling.
-
-        def __getattr__(self, name):
-            known = ", ".join(self._keys)
-            raise AttributeError(f"A {type(self).__name__} has no `{name}`. It has: {known}.")
+        if "id" not in keys and "thread_id" in keys:
+            cls.id = property(_no_id)  # type: ignore[attr-defined]
 
 
 def _initializer(keys: dict[str, str], optional: Container[str]) -> Any:
@@ -43,12 +38,19 @@ def _initializer(keys: dict[str, str], optional: Container[str]) -> Any:
     return defined["__init__"]
 
 
+def _no_id(result: Result) -> None:
+    raise AttributeError(f"A {type(result).__name__} has no `id`. It has `thread_id`.")
+
+
 def _key(name: str) -> str:
     return "from" if name == "sender" else re.sub("_(.)", lambda found: found[1].upper(), name)
 
 
 def _field(key: str) -> property:
-    return property(lambda self: self.get(key), lambda self, value: self.update({key: value}))
+    def put(self: Result, value: object) -> None:
+        self[key] = value
+
+    return property(lambda self: self.get(key), put)
 
 
 class Receipt(Result):
