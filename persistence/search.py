@@ -12,6 +12,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
+from threadpost.domain.ids import CONTINUES
 from threadpost.domain.transcripts import Cursor
 from threadpost.persistence import columns
 
@@ -27,8 +28,16 @@ _SENDS_MAIL = re.compile(
     re.MULTILINE,
 )
 
-_MAIL = "thread, title, messages.id, NULL, sender, created_at, text, messages.sequence, 0"
-_ENTRIES = "thread, title, entries.id, role, NULL, created_at, text, entries.sequence, number"
+_MAIL = "thread, title, it.id, NULL, sender, created_at, text, sequence, 0"
+_ENTRIES = "thread, title, it.id, role, NULL, created_at, text, sequence, number"
+
+# Long speech is stored in parts. Each gets as much of the one before as a match could begin with.
+_JOINED_ENTRIES = f"""(
+    SELECT number, thread, id, sequence, role, created_at, iif(id GLOB '*{CONTINUES}', coalesce((
+        SELECT substr(text, length(text) + 1 - {{overlap}}) FROM entries
+        WHERE +thread = part.thread AND number < part.number ORDER BY number DESC LIMIT 1
+    ), '') || text, text) AS text FROM entries part
+)"""
 
 
 class Found(NamedTuple):
@@ -52,9 +61,9 @@ def find(
     key = columns.project_key(project)
     wanted = re.compile(re.escape(text), re.IGNORECASE)
 
-    def newest_first(table: str, listed: str, where: str) -> Iterator[Found]:
+    def newest_first(table: str, source: str, listed: str, where: str) -> Iterator[Found]:
         query = (
-            f"SELECT {listed} FROM {table} CROSS JOIN threads ON threads.id = thread"
+            f"SELECT {listed} FROM {source} it CROSS JOIN threads ON threads.id = thread"
             f" WHERE number > ?1 AND number <= ?2 AND (?3 IS NULL OR +thread = ?3) AND project = ?4"
             f" AND {where} ORDER BY number DESC LIMIT {limit}"
         )
@@ -67,11 +76,11 @@ def find(
             ]
 
     # The plus keeps SQLite off the index, through which a large project is slower to read.
-    mail = newest_first("messages", _MAIL, f"+project_key = {key} AND ({condition})")
+    mail = newest_first("messages", "messages", _MAIL, f"+project_key = {key} AND ({condition})")
     connection.create_function("sends_mail", 1, lambda call: bool(_SENDS_MAIL.match(call)))
-    entries = newest_first(
-        "entries", _ENTRIES, f"({condition}) AND NOT (role = 'tool' AND sends_mail(text))"
-    )
+    joined = _JOINED_ENTRIES.format(overlap=len(text) - 1)
+    is_no_mail = "NOT (role = 'tool' AND sends_mail(text))"
+    entries = newest_first("entries", joined, _ENTRIES, f"({condition}) AND {is_no_mail}")
     return list(
         islice(heapq.merge(mail, entries, key=attrgetter("created_at"), reverse=True), limit)
     )

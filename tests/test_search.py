@@ -54,6 +54,17 @@ def test_mail_is_found_once_and_not_also_as_the_call_that_sent_it(hub):
     assert [(hit["from"], hit["threadId"]) for hit in found(hub, "okapi")] == [(sender, reader)]
 
 
+def test_a_phrase_is_found_once_wherever_a_long_answer_was_divided(hub):
+    words = [f"w{number:04}" for number in range(3000)]
+    agent = hub.new(do(["say", " ".join(words)]))
+    hub.wait_for(agent, "idle")
+    _, second = (text for role, text in hub.transcript(agent) if role == "agent")
+    cut = words.index(second.split()[0])
+    for first in range(cut - 3, cut + 1):
+        phrase = " ".join(words[first : first + 3])
+        assert [phrase in hit["text"] for hit in found(hub, phrase)] == [True]
+
+
 def test_the_text_is_taken_literally_and_case_is_ignored_in_any_script(hub):
     thread = hub.external().id
     texts = ["100% a_b c\\d", "100 aXb cd", "Привет, МИР", "é [x]*? ^", "é x", "ΟΔΟΣ", "日本語 Go"]
