@@ -6,13 +6,13 @@ from threadpost.actors.runtime import Runtime
 from threadpost.domain.reports import Report, Stopped, Wrote
 
 # Sends reports until they are committed, and then calls back.
-Send = Callable[[list[Report], Callable[[], None]], None]
+SendReports = Callable[[list[Report], Callable[[], None]], None]
 
 
 class Outbox:
     """One batch is under way at a time, so a failed commit cannot let a later report overtake."""
 
-    def __init__(self, runtime: Runtime, send: Send, on_stopped: Callable[[], None]) -> None:
+    def __init__(self, runtime: Runtime, send: SendReports, on_stopped: Callable[[], None]) -> None:
         """`on_stopped` is called once the last report, `Stopped`, is committed."""
         self.wanted = True  # False once its thread has given the run up.
         self._runtime = runtime

@@ -89,7 +89,7 @@ class ActorSystem:
         return self.runtime.ask(self.supervisor, message)
 
     def ask_thread(self, thread: str, message: Call[T]) -> asyncio.Future[T]:
-        return self.ask(operator.ToThread(lookup.Name(thread), message))
+        return self.ask(operator.ToThread(lookup.ThreadName(thread), message))
 
     def look(
         self, view: Callable[Concatenate[State, P], T], *args: P.args, **kwargs: P.kwargs

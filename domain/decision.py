@@ -13,7 +13,7 @@ from threadpost.domain.effects import Effect, SetToken
 from threadpost.domain.envelope import Letter, seal
 from threadpost.domain.history import Query, Unread
 from threadpost.domain.mailbox import Message, MessageState
-from threadpost.domain.phases import TABLE, Event
+from threadpost.domain.phases import TABLE, PhaseEvent
 from threadpost.domain.records import EXTERNAL, Entry, Pending, PendingKind, Request, Role, Thread
 from threadpost.domain.state import Project, State
 from threadpost.domain.text import one_line
@@ -111,7 +111,7 @@ class Decision:
         assert thread is self.owner, "Only a thread's own actor may change it"
         self.change.threads[thread.id] = thread
 
-    def shift(self, thread: Thread, event: Event) -> bool:
+    def shift(self, thread: Thread, event: PhaseEvent) -> bool:
         """Whether the event has a place in the thread's phase, and so has led to the next."""
         if phase := TABLE[thread.phase].get(event):
             thread.phase = phase

@@ -15,7 +15,7 @@ _UNHANDLED = _UNDELIVERED | {"delivered"}
 Route = Literal["prompt", "offered", "steered"]
 
 # What the recipient has sent the sender since it got a message. A report is its last word.
-Reply = Literal["none", "wrote", "reported"]
+Replied = Literal["none", "wrote", "reported"]
 
 # What a notice tells. Any other mail has none.
 Outcome = Literal[
@@ -42,7 +42,7 @@ class Message:
     repeat: bool = False  # An agent may have seen it already.
     route: Route = "prompt"
     copies: int = 0  # How many blocked turns have put it to the present conversation.
-    reply: Reply = "none"
+    reply: Replied = "none"
     warned: bool = False  # Its sender has been told that it is blocked.
     position: int = 0  # Where `thread_inbox` last handed it out.
     offset: int = 0  # How many of its characters a terminal has confirmed.

@@ -25,16 +25,16 @@ Phase = Literal[
     "terminal_background",
     "terminal_resting",
 ]
-Event = Literal[
+PhaseEvent = Literal[
     "start", "ready", "prompt", "prompt_steerable", "steer", "steer_taken", "no_steering",
     "cancel", "end", "stop", "stopped", "rest", "rested", "work_on", "work_over",
     "open", "idle", "working", "asking", "close",
 ]  # fmt: skip
 
-_RUN: dict[Event, Phase] = {"stop": "stopping", "stopped": "off"}
-_IDLE: dict[Event, Phase] = {"prompt": "turn", "prompt_steerable": "steerable", **_RUN}
-_TURN: dict[Event, Phase] = {"cancel": "cancelling", "end": "ready", **_RUN}
-_TERMINAL: dict[Event, Phase] = {
+_RUN: dict[PhaseEvent, Phase] = {"stop": "stopping", "stopped": "off"}
+_IDLE: dict[PhaseEvent, Phase] = {"prompt": "turn", "prompt_steerable": "steerable", **_RUN}
+_TURN: dict[PhaseEvent, Phase] = {"cancel": "cancelling", "end": "ready", **_RUN}
+_TERMINAL: dict[PhaseEvent, Phase] = {
     "idle": "terminal_idle",
     "working": "terminal_working",
     "asking": "terminal_asking",
@@ -43,7 +43,7 @@ _TERMINAL: dict[Event, Phase] = {
     "close": "off",
 }
 
-TABLE: dict[Phase, dict[Event, Phase]] = {
+TABLE: dict[Phase, dict[PhaseEvent, Phase]] = {
     "off": {"start": "starting", "rest": "resting", "open": "terminal_opened"},
     "resting": {"rested": "off", "open": "terminal_opened"},
     "starting": {"ready": "ready", **_RUN},

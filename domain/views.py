@@ -166,12 +166,16 @@ def mail(message: Message) -> results.Mail:
     )
 
 
+def role_of(sender: str) -> Role:
+    return _ROLES.get(sender, "thread")
+
+
 def entry(it: Entry | Message, state: MessageState | None = None) -> results.Entry:
     at = iso(it.created_at)
     if isinstance(it, Entry):
         continues = it.id.endswith(CONTINUES) or None
         return results.Entry(id=it.id, role=it.role, text=it.text, at=at, continues=continues)
-    role, state = _ROLES.get(it.sender, "thread"), state or it.state
+    role, state = role_of(it.sender), state or it.state
     return results.Entry(id=it.id, role=role, text=it.text, at=at, sender=it.sender, state=state)
 
 

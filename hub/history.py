@@ -39,7 +39,7 @@ class History:
         limit: int = _MOST_MESSAGES,
     ) -> EarlierMail:
         """The latest mail of a project, oldest first, or only that from or to some threads."""
-        wanted = queries.Wanted(project, senders or [], recipients or [], since)
+        wanted = queries.MailFilter(project, senders or [], recipients or [], since)
         before, limit = min(max(before, 0), END), min(max(limit, 1), _MOST_MESSAGES)
         found: list[Message] = []
         place: int | None = before

@@ -280,9 +280,9 @@ class Operator:
 
     @command
     async def grant(self, reader: Target, thread: Target, *, revoke: bool = False) -> results.Grant:
-        life: lookup.Wanted = "any" if revoke else "active"
+        life: lookup.WantedLife = "any" if revoke else "active"
         names = await self._name(reader, life), await self._name(thread, life)
-        return await self._system.ask(rules.Grant(*names, not revoke))
+        return await self._system.ask(rules.SetGrant(*names, not revoke))
 
     @command
     async def grants(self, reader: Target) -> List[str]:
@@ -307,16 +307,16 @@ class Operator:
         return None if folder is None else (await self._system.locate(folder)).project
 
     async def _name(
-        self, thread: Target, life: lookup.Wanted, project: Folder | None = None
-    ) -> lookup.Name:
+        self, thread: Target, life: lookup.WantedLife, project: Folder | None = None
+    ) -> lookup.ThreadName:
         # An id needs no project, which spares asking git, and works from any folder.
         is_id = await self._system.look(lambda state: normal_id(str(thread)) in state.threads)
-        return lookup.Name(str(thread), None if is_id else await self._project(project), life)
+        return lookup.ThreadName(str(thread), None if is_id else await self._project(project), life)
 
     async def _find(self, thread: Target, project: Folder | None = None) -> str:
         return (await self._system.look(lookup.named, await self._name(thread, "any", project))).id
 
-    async def _ask(self, thread: Target, message: Call[T], life: lookup.Wanted = "active") -> T:
+    async def _ask(self, thread: Target, message: Call[T], life: lookup.WantedLife = "active") -> T:
         return await self._system.ask(rules.ToThread(await self._name(thread, life), message))
 
     async def _row(self, thread: str) -> Row:

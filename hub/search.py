@@ -8,12 +8,11 @@ from typing import Annotated
 from pydantic import Field
 
 from threadpost.actors.system import ActorSystem
-from threadpost.domain.ids import NOT_THREADS
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Result
 from threadpost.domain.supervisor import lookup
 from threadpost.domain.validation import Text
-from threadpost.domain.views import iso
+from threadpost.domain.views import iso, role_of
 from threadpost.persistence import inspection, search
 
 TEXT_CHARS = 200
@@ -50,7 +49,7 @@ class Search:
         if folder is not None:
             project = (await self._system.workspaces.locate(folder)).project
         if thread is not None:
-            found = await self._system.look(lookup.named, lookup.Name(thread, project))
+            found = await self._system.look(lookup.named, lookup.ThreadName(thread, project))
             thread, project = found.id, found.project
         if project is None:
             raise Refused("invalid", "Name a thread, a folder or a project.")
@@ -75,14 +74,13 @@ def _check(text: str) -> None:
 
 
 def _hit(found: search.Found) -> Hit:
-    sender = found.sender
     return Hit(
         thread_id=found.thread,
         title=found.title or "Untitled",
-        role=found.role or (sender if sender and sender in NOT_THREADS else "thread"),
+        role=found.role or role_of(found.sender or ""),
         at=iso(found.created_at),
         text=found.excerpt,
         id=found.id,
         cursor=str(found.cursor),
-        sender=sender,
+        sender=found.sender,
     )

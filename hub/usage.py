@@ -11,7 +11,7 @@ class ProjectUsage(Result):
     tokens_without_cost: int | None = None  # Those of agents that report no cost.
 
 
-class Usage:
+class UsageTotals:
     def __init__(self, system: ActorSystem) -> None:
         self._system = system
 

@@ -121,7 +121,7 @@ async def _create(system: ActorSystem, call: creation.Create) -> results.Created
     if call.worktree and created.mode == "started":
         # The thread exists by now. If its worktree is slow or fails, its status says so.
         with suppress(AgentFault, TimeoutError, Refused):
-            thread = await system.look(lookup.named, lookup.Name(created.thread_id))
+            thread = await system.look(lookup.named, lookup.ThreadName(created.thread_id))
             async with asyncio.timeout(_WORKTREE_SECONDS):
                 await system.workspaces.make(thread.place)
     return created

@@ -34,7 +34,7 @@ EXTERNAL_INSTRUCTIONS = _INSTRUCTIONS.format(
 )
 
 ThreadId = Annotated[Text, Field(description="An id from thread_list, like thread_abc.")]
-Cursor = Annotated[Name | None, Field(description="nextCursor from the previous page.")]
+CursorText = Annotated[Name | None, Field(description="nextCursor from the previous page.")]
 Notify = Annotated[
     bool,
     Field(description="True: you expect a result, and get a notice if its turn ends without one."),
@@ -66,7 +66,7 @@ class Arguments(Input):
 
 class ListArguments(Arguments):
     limit: Annotated[int, Field(ge=1, le=100, description="20 if left out.")] = 20
-    cursor: Cursor = None
+    cursor: CursorText = None
 
 
 class SendArguments(Arguments):
@@ -111,7 +111,7 @@ class ArchiveArguments(Arguments):
 class ReadArguments(Arguments):
     thread_id: ThreadId
     limit: Annotated[int, Field(ge=1, le=1000, description="Entries; 50 if left out.")] = 50
-    cursor: Cursor = None
+    cursor: CursorText = None
 
 
 class InboxArguments(Arguments):

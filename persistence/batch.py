@@ -10,7 +10,7 @@ from threadpost.domain.ids import NOT_THREADS
 from threadpost.domain.mailbox import Message
 from threadpost.persistence import columns
 
-Row = tuple[Any, ...]
+Values = tuple[Any, ...]
 
 
 def _insert(table: str, names: tuple[str, ...], verb: str = "INSERT") -> str:
@@ -60,12 +60,12 @@ _request_row = columns.reader(columns.REQUEST)
 
 
 # Every message writes these, and sqlite3 binds an int several times faster than a bool.
-def _message_row(it: Message, project: str) -> Row:
+def _message_row(it: Message, project: str) -> Values:
     fixed = it.number, it.id, it.thread, it.sequence, it.sender, it.text, +it.wake, it.created_at
     return *fixed, columns.project_key(project)
 
 
-def _delivery_row(it: Message) -> tuple[str, Row]:
+def _delivery_row(it: Message) -> tuple[str, Values]:
     """Most mail needs only the first columns, and binding the others costs a tenth of a send."""
     row = it.number, it.state, +it.notify, it.hops, it.tries, +it.repeat, it.route
     rare = _rare_part(it)
@@ -73,14 +73,14 @@ def _delivery_row(it: Message) -> tuple[str, Row]:
 
 
 class Batch:
-    def __init__(self, written: dict[str, Row]) -> None:
+    def __init__(self, written: dict[str, Values]) -> None:
         """`written` has each thread's row as earlier batches left it. Empty it if one fails."""
         self._written = written
         # For each statement, its last row for each record. No record is under two statements.
-        self._rows: defaultdict[str, dict[object, Row]] = defaultdict(dict)
-        self._deliveries: dict[int, tuple[str, Row]] = {}
-        self._adopted: list[Row] = []
-        self._purged: list[Row] = []
+        self._rows: defaultdict[str, dict[object, Values]] = defaultdict(dict)
+        self._deliveries: dict[int, tuple[str, Values]] = {}
+        self._adopted: list[Values] = []
+        self._purged: list[Values] = []
 
     def __bool__(self) -> bool:
         return bool(self._rows or self._deliveries or self._purged)
@@ -136,6 +136,6 @@ class Batch:
             for statement in _PURGE if self._purged else ():
                 connection.executemany(statement, self._purged)
 
-    def _write(self, statement: str, key: object, row: Row, in_place_of: str) -> None:
+    def _write(self, statement: str, key: object, row: Values, in_place_of: str) -> None:
         self._rows[in_place_of].pop(key, None)
         self._rows[statement][key] = row

@@ -29,7 +29,7 @@ _LAST_SAID = (
 )
 
 
-class Wanted(NamedTuple):
+class MailFilter(NamedTuple):
     """The mail from `senders` and the mail to `recipients`, or with neither all of a project's."""
 
     project: str
@@ -46,7 +46,7 @@ class Words(NamedTuple):
 
 
 def mail_before(
-    connection: sqlite3.Connection, wanted: Wanted, before: int, limit: int
+    connection: sqlite3.Connection, wanted: MailFilter, before: int, limit: int
 ) -> tuple[list[Message], int | None]:
     """Some of that mail, newest first, and the `before` to go on with if there may be more."""
     key = project_key(wanted.project)

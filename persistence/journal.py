@@ -9,16 +9,16 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from threadpost.domain.decision import Change
 from threadpost.domain.refusals import Refused
-from threadpost.persistence.batch import Batch, Row
+from threadpost.persistence.batch import Batch, Values
 from threadpost.persistence.executor import Executor
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Query = Callable[[sqlite3.Connection], Any]
+Reader = Callable[[sqlite3.Connection], Any]
 
 # Called with None once a change is on disk, or with the refusal if it never will be.
-Outcome = Callable[[Refused | None], None]
+OnCommit = Callable[[Refused | None], None]
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +32,14 @@ class Journal:
         self._executor = executor
         self._on_failure = on_failure
         self._more_is_coming = more_is_coming
-        self._written: dict[str, Row] = {}
+        self._written: dict[str, Values] = {}
         self._batch = Batch(self._written)
-        self._outcomes: list[Outcome] = []
-        self._reads: list[tuple[Query, asyncio.Future[Any]]] = []
+        self._outcomes: list[OnCommit] = []
+        self._reads: list[tuple[Reader, asyncio.Future[Any]]] = []
         self._committing = False
         self._writer: asyncio.Task[None] | None = None
 
-    def submit(self, change: Change, outcome: Outcome) -> None:
+    def submit(self, change: Change, outcome: OnCommit) -> None:
         """Outcomes come in order. Even a decision that wrote nothing waits for what it saw."""
         self._batch.add(change)
         if self._outcomes or self._committing or self._batch:
@@ -108,7 +108,7 @@ class Journal:
             except Exception:
                 log.exception("Acting on a commit failed")
 
-    async def _answer(self, reads: list[tuple[Query, asyncio.Future[Any]]]) -> None:
+    async def _answer(self, reads: list[tuple[Reader, asyncio.Future[Any]]]) -> None:
         try:
             results = await self._executor.run(partial(_run_all, [query for query, _ in reads]))
         except Exception as error:
@@ -124,7 +124,7 @@ class Journal:
                 future.set_result(result)
 
 
-def _run_all(queries: list[Query], connection: sqlite3.Connection) -> list[Any]:
+def _run_all(queries: list[Reader], connection: sqlite3.Connection) -> list[Any]:
     results = []
     for query in queries:
         try:

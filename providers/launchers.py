@@ -65,7 +65,7 @@ exit $status
 
 
 @dataclass(frozen=True)
-class Job:
+class FarCommand:
     """A program to run in a workspace."""
 
     command: Sequence[str]
@@ -84,7 +84,7 @@ def misspelling(launcher: Sequence[str]) -> str | None:
     return None
 
 
-def arguments(launcher: Sequence[str], job: Job, port: int) -> list[str]:
+def arguments(launcher: Sequence[str], job: FarCommand, port: int) -> list[str]:
     """What follows the launcher's program."""
     place = job.place
     given = (
@@ -105,7 +105,7 @@ def environment(launcher: Sequence[str], users: Mapping[str, str]) -> dict[str, 
     return {k: v for k, v in users.items() if k in named or _LAUNCHERS_OWN.fullmatch(k)}
 
 
-def script(job: Job) -> bytes:
+def script(job: FarCommand) -> bytes:
     owner = job.thread if job.converses else f"setup-{job.thread}"
     run = f"{owner}/{secrets.token_hex(8)}"
     variables = {**job.variables, _MARK: run}

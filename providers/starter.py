@@ -12,7 +12,7 @@ from threadpost.domain.records import Place
 from threadpost.domain.text import one_line
 from threadpost.providers import launchers
 from threadpost.providers.environments import Environments
-from threadpost.providers.launchers import Job
+from threadpost.providers.launchers import FarCommand
 from threadpost.providers.processes import AgentProcess, Processes
 from threadpost.providers.programs import Program
 from threadpost.providers.proxies import bypassing_proxies
@@ -43,7 +43,7 @@ class Starter:
         profile, variables = program.profile, self.variables(program, place)
         settings = {**profile.env_in(place, variables), **settings, "THREADPOST_THREAD": thread}
         if program.launcher:
-            return await self._launch(program, Job(profile.command, place, thread, settings))
+            return await self._launch(program, FarCommand(profile.command, place, thread, settings))
         path = _path(program, variables)
         command = [*program.interpreter(path), path, *profile.command[1:]]
         try:
@@ -62,7 +62,9 @@ class Starter:
         program = self.programs.get(provider)
         if program and program.launcher:
             thread = os.path.basename(place.workspace)  # A worktree is named after its thread.
-            process = await self._launch(program, Job(command, place, thread, {}, converses=False))
+            process = await self._launch(
+                program, FarCommand(command, place, thread, {}, converses=False)
+            )
         else:
             process = await self._start_command(command, place)
         copying = asyncio.create_task(_copy(process.output, output))
@@ -89,7 +91,7 @@ class Starter:
         process.close_input()
         return process
 
-    async def _launch(self, program: Program, job: Job) -> AgentProcess:
+    async def _launch(self, program: Program, job: FarCommand) -> AgentProcess:
         # Of the user's variables, only those that the config gives go to the far side.
         configured = self.environments.settings(job.place.project).env | dict(program.profile.env)
         job = replace(job, variables={**configured, **job.variables})
@@ -110,7 +112,7 @@ class Starter:
             raise
         return process
 
-    async def _run_script(self, process: AgentProcess, job: Job) -> str | None:
+    async def _run_script(self, process: AgentProcess, job: FarCommand) -> str | None:
         """Why the job's program has not started on the far side."""
         try:
             process.write(launchers.script(job))

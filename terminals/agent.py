@@ -47,7 +47,7 @@ class Run:
     environment: Mapping[str, str]
 
 
-class Agent:
+class TerminalAgent:
     resume_option: ClassVar[str] = "--resume"
     hooks_at_start: ClassVar[bool] = True
     goes_on_when_asked: ClassVar[bool] = False  # Only the end of a turn can stand in for a ring.

@@ -12,9 +12,9 @@ from threadpost.providers.acp import faults
 from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.terminals.agent import (
     TOKEN_VARIABLE,
-    Agent,
     Hook,
     Run,
+    TerminalAgent,
     connect,
     failure,
     hooks_file,
@@ -40,7 +40,7 @@ _INTERRUPTED = "[Request interrupted by user"
 _SETTLE_SECONDS = 2.0
 
 
-class Claude(Agent):
+class Claude(TerminalAgent):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         given = run.environment.get("CLAUDE_CONFIG_DIR")

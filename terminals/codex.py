@@ -20,10 +20,10 @@ from threadpost.terminals.agent import (
     HOOK_COMMAND,
     RING_SECONDS,
     TOKEN_VARIABLE,
-    Agent,
     CannotRing,
     Hook,
     Run,
+    TerminalAgent,
     failure,
 )
 from threadpost.terminals.entries import tool_call
@@ -41,7 +41,7 @@ _EVENTS = {
 _START_SECONDS = 3.0  # A subagent that was given work has begun it by then.
 
 
-class Codex(Agent):
+class Codex(TerminalAgent):
     resume_option = "resume"
     hooks_at_start = False
 

@@ -42,7 +42,7 @@ class Opened(Result):
     process: str
 
 
-class Step(Result):
+class OpeningStep(Result):
     """`terminal_start` gives any number with `progress`, and then `failure` or all the rest."""
 
     progress: str | None = None
@@ -86,7 +86,7 @@ class Terminals:
         opening = rules.Open(agent, title, process)
         origin = await system.locate(folder)
         if thread is not None:
-            name = lookup.Name(thread, origin.project, "active")
+            name = lookup.ThreadName(thread, origin.project, "active")
             thread = (await system.look(lookup.named, name)).id
             await close_if_exited(system, thread)
             await system.ask_thread(thread, opening)
@@ -99,13 +99,13 @@ class Terminals:
         self._look_again.set()
         return Opened(thread=thread, process=process)
 
-    async def _start(self, thread: str, process: str) -> AsyncGenerator[Step]:
+    async def _start(self, thread: str, process: str) -> AsyncGenerator[OpeningStep]:
         await self._system.look(rules.waiting_mail, thread, process)  # A stream cannot refuse.
         return self._steps(thread, process)
 
-    async def _steps(self, thread: str, process: str) -> AsyncGenerator[Step]:
+    async def _steps(self, thread: str, process: str) -> AsyncGenerator[OpeningStep]:
         """A reader that goes away, as on Ctrl-C, ends the set-up."""
-        steps: asyncio.Queue[Step] = asyncio.Queue()
+        steps: asyncio.Queue[OpeningStep] = asyncio.Queue()
         work = asyncio.create_task(self._get_ready(thread, process, steps.put_nowait))
         try:
             with self._in_touch(thread):
@@ -115,14 +115,16 @@ class Terminals:
         finally:
             work.cancel()
 
-    async def _get_ready(self, thread: str, process: str, say: Callable[[Step], None]) -> None:
+    async def _get_ready(
+        self, thread: str, process: str, say: Callable[[OpeningStep], None]
+    ) -> None:
         system = self._system
         try:
-            me = await system.look(lookup.named, lookup.Name(thread, None, "active"))
+            me = await system.look(lookup.named, lookup.ThreadName(thread, None, "active"))
             prepared = await system.workspaces.prepare(
                 me.place,
                 me.provider,
-                lambda text: say(Step(progress=text)),
+                lambda text: say(OpeningStep(progress=text)),
                 thread=thread,
                 resumes=me.conversation is not None,
             )
@@ -133,7 +135,7 @@ class Terminals:
                     await changed.wait()
                     changed.clear()
             say(
-                Step(
+                OpeningStep(
                     start=start,
                     url=self._url,
                     variables=self._environments.overrides(me.place),
@@ -142,9 +144,13 @@ class Terminals:
             )
         except AgentFault as error:
             again = f"To try again: `threadpost run {me.provider} --thread {thread}`."
-            say(Step(failure="\n".join(filter(None, [str(error), error.fault.detail, again]))))
+            say(
+                OpeningStep(
+                    failure="\n".join(filter(None, [str(error), error.fault.detail, again]))
+                )
+            )
         except Exception as error:
-            say(Step(failure=f"The hub could not start the terminal: {error}"))
+            say(OpeningStep(failure=f"The hub could not start the terminal: {error}"))
 
     @contextmanager
     def _in_touch(self, thread: str) -> Iterator[None]:

@@ -10,7 +10,7 @@ import time
 
 from threadpost.domain.reports import Closed
 from threadpost.domain.views import Json
-from threadpost.terminals.agent import Agent, CannotRing, Hook
+from threadpost.terminals.agent import CannotRing, Hook, TerminalAgent
 from threadpost.terminals.link import Link
 from threadpost.terminals.process import identity, is_alive
 from threadpost.terminals.tracker import BEFORE_TOOL, Tracker
@@ -28,7 +28,7 @@ class Companion:
     """A hook is answered from what is known here, so a hub that is away holds nothing up."""
 
     def __init__(
-        self, agent: Agent, link: Link, hooks: socket.socket, background_seconds: float
+        self, agent: TerminalAgent, link: Link, hooks: socket.socket, background_seconds: float
     ) -> None:
         self._agent = agent
         self._link = link

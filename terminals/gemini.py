@@ -12,7 +12,7 @@ from threadpost.domain.reports import Fault, TerminalReport, TurnEnded
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
-from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, Hook, Run, failure, hooks_file
+from threadpost.terminals.agent import TOKEN_VARIABLE, Hook, Run, TerminalAgent, failure, hooks_file
 from threadpost.terminals.entries import hooked_call, output
 from threadpost.terminals.overlay import Overlay
 from threadpost.terminals.process import identity, is_alive
@@ -49,7 +49,7 @@ priority = 100
 _VARIABLE = f"GEMINI_CLI_{TOKEN_VARIABLE}"
 
 
-class Gemini(Agent):
+class Gemini(TerminalAgent):
     goes_on_when_asked = True
 
     def __init__(self, run: Run) -> None:

@@ -13,7 +13,7 @@ from typing import NoReturn
 from threadpost.domain.refusals import Refused
 from threadpost.domain.views import Json
 from threadpost.providers.proxies import bypassing_proxies
-from threadpost.terminals.agent import TOKEN_VARIABLE, Agent, Run
+from threadpost.terminals.agent import TOKEN_VARIABLE, Run, TerminalAgent
 from threadpost.terminals.claude import Claude
 from threadpost.terminals.codex import Codex
 from threadpost.terminals.companion import Companion
@@ -22,7 +22,7 @@ from threadpost.terminals.hook import SOCKET_VARIABLE
 from threadpost.terminals.link import Link
 from threadpost.terminals.opencode import Opencode
 
-AGENTS: dict[str, type[Agent]] = {
+AGENTS: dict[str, type[TerminalAgent]] = {
     "claude": Claude,
     "codex": Codex,
     "gemini": Gemini,

@@ -17,7 +17,7 @@ _RETRY_SECONDS = 0.5
 _KEPT_CALLS = 2000  # While the hub is down. The oldest go first.
 
 
-class Client(Protocol):
+class HubClient(Protocol):
     """The operator's API, as the CLI reaches it."""
 
     def call(self, command: str, /, **arguments: object) -> Any: ...
@@ -25,7 +25,7 @@ class Client(Protocol):
     def close(self) -> None: ...
 
 
-FindHub = Callable[[], tuple[Client, str] | None]  # A client and its URL, if a hub runs.
+FindHub = Callable[[], tuple[HubClient, str] | None]  # A client and its URL, if a hub runs.
 
 
 class Link:

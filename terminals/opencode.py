@@ -16,10 +16,10 @@ from threadpost.providers.acp import faults
 from threadpost.providers.acp.tool_calls import dig
 from threadpost.terminals.agent import (
     TOKEN_VARIABLE,
-    Agent,
     CannotRing,
     Hook,
     Run,
+    TerminalAgent,
     connect,
     failure,
 )
@@ -37,7 +37,7 @@ _ENDINGS: dict[str, Literal["cancelled", "refused", "cut_short"]] = {
 }
 
 
-class Opencode(Agent):
+class Opencode(TerminalAgent):
     resume_option = "--session"
 
     def __init__(self, run: Run) -> None:

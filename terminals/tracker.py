@@ -17,7 +17,7 @@ from threadpost.domain.reports import (
 )
 from threadpost.domain.views import Json
 from threadpost.terminals import doorbell
-from threadpost.terminals.agent import Agent, Hook, our_tool
+from threadpost.terminals.agent import Hook, TerminalAgent, our_tool
 from threadpost.terminals.captions import Captions
 from threadpost.terminals.entries import entry, fit
 
@@ -40,7 +40,7 @@ class Tracker:
     """One thread uses it at a time. `now` is in seconds of a clock that only goes forward."""
 
     def __init__(
-        self, agent: Agent, report: Callable[..., None], background_seconds: float
+        self, agent: TerminalAgent, report: Callable[..., None], background_seconds: float
     ) -> None:
         self.bell = doorbell.Doorbell()
         self.hub_has_moved = False

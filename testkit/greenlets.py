@@ -8,14 +8,14 @@ from typing import Any, TypeVar, cast
 
 from greenlet import getcurrent, greenlet
 
-from threadpost.providers.functions.blocking import Wait
+from threadpost.providers.functions.blocking import Waiter
 from threadpost.providers.functions.turn import TURN_IS_OVER
 from threadpost.testkit.loop import VirtualLoop, running_loop
 
 T = TypeVar("T")
 
 
-async def run_in_greenlet(function: Callable[[Wait], object]) -> object:
+async def run_in_greenlet(function: Callable[[Waiter], object]) -> object:
     """Each call that the function makes is handed out to this coroutine, which awaits it.
 
     As on an OS thread of its own, the function sees no running loop and may start one, and once

@@ -16,7 +16,7 @@ from threadpost.domain.reports import Fault
 from threadpost.providers.functions.turn import Blocked, Message, Turn, TurnFailed
 
 Script = Callable[[Turn], Awaitable[object]]
-Answer = str | Callable[[Message], str | None]
+Response = str | Callable[[Message], str | None]
 
 # By hub, whose random numbers are its own and outlast its crashes, and then by thread.
 _NOTES: WeakKeyDictionary[Random, dict[str, dict[Any, Any]]] = WeakKeyDictionary()
@@ -26,7 +26,7 @@ async def record(turn: Turn) -> None:
     """Do nothing. This is the script of a thread that has none."""
 
 
-def reply(answer: Answer, *, after: float = 0) -> Script:
+def reply(answer: Response, *, after: float = 0) -> Script:
     """Answer each message with a text, or with what a function makes of it, unless that is None."""
     if not (isinstance(answer, str) or callable(answer)):
         raise TypeError(f"`reply` takes a text or a function of the message, not {answer!r}.")

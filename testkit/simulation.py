@@ -15,7 +15,7 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.text import counted
 from threadpost.hub.embedded.hub import check_provider_name
 from threadpost.hub.operator import BlockingOperator, Operator
-from threadpost.providers.functions.blocking import Wait
+from threadpost.providers.functions.blocking import Waiter
 from threadpost.providers.functions.provider import Function
 from threadpost.providers.functions.tools import Tools
 from threadpost.testkit import scripts
@@ -74,7 +74,7 @@ class Simulation(Stage[Thread]):
         )
         commands = Operator(self._system, lambda project: f"/{project or DEFAULT_PROJECT}")
         self.operator = BlockingOperator(commands, self._command)
-        self._waits: dict[greenlet, Wait] = {}  # Of the functions that `at_once` runs.
+        self._waits: dict[greenlet, Waiter] = {}  # Of the functions that `at_once` runs.
         self._commands = 0  # How many of the operator's are under way.
         self.provider(RECORDER, scripts.record)
 
@@ -114,7 +114,7 @@ class Simulation(Stage[Thread]):
         """Make several of the test's calls side by side. Returns their results, in order."""
         __tracebackhide__ = True
 
-        def make(call: Callable[[], T], wait: Wait) -> T:
+        def make(call: Callable[[], T], wait: Waiter) -> T:
             self._waits[getcurrent()] = wait
             try:
                 return call()

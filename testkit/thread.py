@@ -6,7 +6,7 @@ from typing import Any
 
 from threadpost.domain.ids import NOT_THREADS
 from threadpost.domain.results import Row, Status
-from threadpost.providers.functions.blocking import Wait
+from threadpost.providers.functions.blocking import Waiter
 from threadpost.providers.functions.tools import BlockingTools, Target, Tools, id_of
 from threadpost.providers.functions.turn import Message
 from threadpost.testkit.stage import Stage
@@ -21,7 +21,7 @@ _MESSAGES_SHOWN = 20
 class Thread(BlockingTools):
     """Each message meets at most one expectation, so two `expect`s need two messages."""
 
-    def __init__(self, stage: Stage[Any], tools: Tools, wait: Wait) -> None:
+    def __init__(self, stage: Stage[Any], tools: Tools, wait: Waiter) -> None:
         super().__init__(tools, wait)
         self.id = tools.thread_id
         self._stage = stage

@@ -12,15 +12,15 @@ from threadpost.domain.text import TITLE_CHARS, one_line
 _IDS_SHOWN = 10
 _PREFIX_CHARS = 3
 
-Wanted = Literal["active", "any", "archived"]  # "archived" is only a preference among titles.
+WantedLife = Literal["active", "any", "archived"]  # "archived" is only a preference among titles.
 
 
-class Name(NamedTuple):
+class ThreadName(NamedTuple):
     """How the operator names a thread: by its id, or by its title within a project."""
 
     text: str
     project: str | None = None
-    life: Wanted = "any"
+    life: WantedLife = "any"
 
 
 def caller(state: State, thread_id: str) -> Thread:
@@ -50,7 +50,7 @@ def sibling(state: State, me: Thread, typed: str) -> Thread:
     return thread
 
 
-def named(state: State, name: Name) -> Thread:
+def named(state: State, name: ThreadName) -> Thread:
     """The operator's way to a thread."""
     thread = _named(state, name)
     if name.life == "active" and thread.life == "archived":
@@ -60,7 +60,7 @@ def named(state: State, name: Name) -> Thread:
     return thread
 
 
-def _named(state: State, name: Name) -> Thread:
+def _named(state: State, name: ThreadName) -> Thread:
     if thread := state.threads.get(normal_id(name.text)):
         if thread.life in ("proposed", "declined"):
             raise Refused("missing", _not_approved(thread))
@@ -82,7 +82,7 @@ def _named(state: State, name: Name) -> Thread:
     anywhere = normal_id(name.text).startswith("thread_")
     near = (t.id for t in state.threads.values() if anywhere or t.project == name.project)
     if started := _starting_with("thread_", name.text, near):
-        return _named(state, Name(started))
+        return _named(state, ThreadName(started))
     raise Refused(
         "missing",
         f"No thread in this project has the id or title “{one_line(name.text)}”."

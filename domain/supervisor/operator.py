@@ -11,7 +11,7 @@ from threadpost.domain.records import Thread
 from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
 from threadpost.domain.supervisor import lookup
-from threadpost.domain.supervisor.lookup import Name
+from threadpost.domain.supervisor.lookup import ThreadName
 from threadpost.domain.thread import commands, consent
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ _DAY_SECONDS = 24 * 60 * 60
 
 @dataclass(slots=True)
 class ToThread(Call[T]):
-    name: Name
+    name: ThreadName
     message: Call[T]
 
 
@@ -64,14 +64,14 @@ def attended(d: Decision, it: Attended) -> None:
 
 
 @dataclass(slots=True)
-class Grant(Call[results.Grant]):
-    reader: Name
-    thread: Name
+class SetGrant(Call[results.Grant]):
+    reader: ThreadName
+    thread: ThreadName
     granted: bool
 
 
 @supervisor_rule
-def grant(d: Decision, it: Grant) -> results.Grant:
+def grant(d: Decision, it: SetGrant) -> results.Grant:
     reader, thread = lookup.named(d.state, it.reader), lookup.named(d.state, it.thread)
     if reader is thread:
         raise Refused("self", "A thread needs no grant for its own conversation.")
@@ -102,7 +102,7 @@ def _can_go(thread: Thread) -> bool:
     return thread.life in ("archived", "declined") and at_rest
 
 
-def purgeable(state: State, name: Name) -> list[results.Row]:
+def purgeable(state: State, name: ThreadName) -> list[results.Row]:
     thread = lookup.named(state, name)
     if thread.life != "archived":
         raise Refused("invalid", f"{thread.id} is not archived. Archive it first.")

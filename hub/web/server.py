@@ -19,7 +19,7 @@ from threadpost.hub.home import Address, Home
 from threadpost.hub.lock import locked
 from threadpost.hub.on_pending import AlertFunction
 from threadpost.hub.search import Search
-from threadpost.hub.usage import Usage
+from threadpost.hub.usage import UsageTotals
 from threadpost.hub.web.api import OperatorApi
 from threadpost.hub.web.console_api import ConsoleApi
 from threadpost.hub.web.console_files import ConsoleFiles
@@ -78,7 +78,7 @@ async def serving(
                     **Lifecycle(core.system, environments, url, closing).commands,
                     **Terminals(core.system, environments, url, closing).commands,
                     "search": Search(core.system, home.journal).search,
-                    "usage": Usage(core.system).of_projects,
+                    "usage": UsageTotals(core.system).of_projects,
                 }
                 api = OperatorApi(core, secret, console, closing, commands)
                 routes = _routes(tools, api, closing)

@@ -46,7 +46,7 @@ class ClientParts:
     confinement: Confinement | None
 
 
-class Client:
+class AcpClient:
     can_compact = True
     # A setting for a conversation that has just been restored.
     after_restoring: Json | None = None

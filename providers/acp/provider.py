@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.effects import RunTurn
 from threadpost.domain.envelope import Letter
-from threadpost.domain.records import Permissions, Place
+from threadpost.domain.records import Permissions
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.models import ListedModels
-from threadpost.providers.git.layout import checkout_of
+from threadpost.providers.git.layout import checkout_place
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
 from threadpost.providers.sandbox.confinement import Confinement
@@ -49,8 +49,7 @@ class AcpProvider:
         return AcpAgent(self, launch)
 
     def _variables(self, project: str) -> dict[str, str]:
-        checkout = Place(project, checkout_of(project), "checkout")
-        return self.host.starter.variables(self.program, checkout)
+        return self.host.starter.variables(self.program, checkout_place(project))
 
 
 class AcpAgent:

@@ -14,7 +14,7 @@ from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.domain.text import one_line, storable
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
-from threadpost.providers.acp.client import CAPABILITIES, Client, ClientParts, Ending
+from threadpost.providers.acp.client import CAPABILITIES, AcpClient, ClientParts, Ending
 from threadpost.providers.acp.dialects import client_for
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.offer import offer_in
@@ -57,7 +57,7 @@ class Session:
         self._pipe = Pipe(process, host.pace, self._takes_tool_call)
         self._meter = Meter(launch.listener, launch.state)
         self._parts = ClientParts(launch, self._profile, process, self._meter, confinement)
-        self._client = Client(self._parts)  # Until the agent has said which it is.
+        self._client = AcpClient(self._parts)  # Until the agent has said which it is.
         self._connection = Connection(self._handle, self._pipe)
         self._tasks = [asyncio.create_task(self._watch())]
         self._hello: Any = None

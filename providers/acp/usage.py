@@ -9,7 +9,7 @@ from threadpost.domain.reports import Used
 
 
 @dataclass(frozen=True)
-class Saved:
+class Tally:
     """What one run of an agent leaves for the next, about one conversation."""
 
     # The agent's running totals, as far as they have been counted.
@@ -24,7 +24,7 @@ class Saved:
 
 class Meter:
     def __init__(self, listener: Listener, state: str | None) -> None:
-        self.saved = Saved(**json.loads(state or "{}"))
+        self.saved = Tally(**json.loads(state or "{}"))
         self._listener = listener
         self._percent: int | None = None
 
@@ -50,7 +50,7 @@ class Meter:
 
     def forget(self) -> None:
         """A new conversation begins."""
-        self.add(**asdict(Saved()))
+        self.add(**asdict(Tally()))
 
 
 def amount(value: object) -> float:

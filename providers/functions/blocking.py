@@ -8,14 +8,14 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Wait(Protocol):
+class Waiter(Protocol):
     """Makes a call on the hub's loop, and returns its result."""
 
     def __call__(self, call: partial[Coroutine[Any, Any, T]], /) -> T: ...
 
 
 class Blocking:
-    def __init__(self, inner: object, wait: Wait) -> None:
+    def __init__(self, inner: object, wait: Waiter) -> None:
         self._inner = inner
         self._wait = wait
 

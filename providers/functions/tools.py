@@ -5,10 +5,10 @@ from typing import Any, Protocol, cast
 
 from threadpost.domain import results
 from threadpost.domain.views import Json
-from threadpost.providers.functions.blocking import Blocking, Wait, blocking
+from threadpost.providers.functions.blocking import Blocking, Waiter, blocking
 
 # The caller, a tool's name, and its arguments as on the wire, where null means left out.
-Call = Callable[[str, str, Json], Awaitable[Any]]
+ToolCaller = Callable[[str, str, Json], Awaitable[Any]]
 
 
 class NamesThread(Protocol):
@@ -32,7 +32,7 @@ def id_of(thread: Target) -> str:
 
 
 class Tools:
-    def __init__(self, thread_id: str, call: Call) -> None:
+    def __init__(self, thread_id: str, call: ToolCaller) -> None:
         self.thread_id = thread_id
         self._call_as = call
 
@@ -114,7 +114,7 @@ class Tools:
 
 
 class BlockingTools(Blocking):
-    def __init__(self, tools: Tools, wait: Wait) -> None:
+    def __init__(self, tools: Tools, wait: Waiter) -> None:
         super().__init__(tools, wait)
         self.thread_id = tools.thread_id
 

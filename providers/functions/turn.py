@@ -13,7 +13,7 @@ from threadpost.domain.envelope import Letter, prompt_text
 from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
-from threadpost.providers.functions.blocking import Wait, blocking, on_loop
+from threadpost.providers.functions.blocking import Waiter, blocking, on_loop
 from threadpost.providers.functions.model_tools import (
     Described,
     ModelTool,
@@ -21,7 +21,7 @@ from threadpost.providers.functions.model_tools import (
     call_for_model,
 )
 from threadpost.providers.functions.saved import Saved
-from threadpost.providers.functions.tools import BlockingTools, Call, Tools
+from threadpost.providers.functions.tools import BlockingTools, ToolCaller, Tools
 
 Message = Letter
 
@@ -50,9 +50,9 @@ class Blocked(AgentFault):
 class Services:
     """What functions need of the hub that runs them."""
 
-    call: Call
+    call: ToolCaller
     offered: Callable[[], Sequence[Described]]
-    run_plain: Callable[[Callable[[Wait], object]], Awaitable[object]]
+    run_plain: Callable[[Callable[[Waiter], object]], Awaitable[object]]
     on_error: Callable[[str, BaseException], None]
     now: Callable[[], float]
     random: Random
@@ -155,7 +155,7 @@ class Turn(Tools):
 class SyncTurn(BlockingTools):
     """The same for a plain `def`: each call returns its result, with nothing to await."""
 
-    def __init__(self, turn: Turn, wait: Wait) -> None:
+    def __init__(self, turn: Turn, wait: Waiter) -> None:
         super().__init__(turn, wait)
         self._turn = turn
         self.messages = turn.messages

@@ -8,12 +8,12 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
-from threadpost.providers.functions.blocking import Wait
+from threadpost.providers.functions.blocking import Waiter
 
 T = TypeVar("T")
 
 
-async def run_in_worker(function: Callable[[Wait], object]) -> object:
+async def run_in_worker(function: Callable[[Waiter], object]) -> object:
     """A cancel reaches the function in its present or next call to the hub, and waits for it."""
     loop = asyncio.get_running_loop()
     cancelled = False

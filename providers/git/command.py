@@ -45,7 +45,7 @@ class GitMissing(GitError):
     pass
 
 
-class Outcome(NamedTuple):
+class Ran(NamedTuple):
     ok: bool
     output: str
     error: str
@@ -72,7 +72,7 @@ async def git(
     slow: bool = False,
     given: str = "",
     max_bytes: int = -1,
-) -> Outcome:
+) -> Ran:
     """Without `env`, it has the hub's. A `slow` command has no time limit, and no input."""
     if env is None:
         env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
@@ -84,10 +84,10 @@ async def git(
         async with asyncio.timeout(_LIMIT_SECONDS):
             return await _run(command, os.sep, environment, given, max_bytes)
     except TimeoutError:
-        return Outcome(False, "", f"it gave no answer in {_LIMIT_SECONDS} s.")
+        return Ran(False, "", f"it gave no answer in {_LIMIT_SECONDS} s.")
 
 
-async def run_slow(command: Sequence[str], folder: str, environment: Mapping[str, str]) -> Outcome:
+async def run_slow(command: Sequence[str], folder: str, environment: Mapping[str, str]) -> Ran:
     """It dies with the hub, so it never works beside the next hub's second try."""
     return await _run(["/bin/sh", "-c", _WHILE_THE_HUB_LIVES, "sh", *command], folder, environment)
 
@@ -98,7 +98,7 @@ async def _run(
     environment: Mapping[str, str],
     given: str | None = None,
     max_bytes: int = -1,
-) -> Outcome:
+) -> Ran:
     # Files, because what a hook or a filter leaves running would keep a pipe open.
     with (
         tempfile.TemporaryFile() as output,
@@ -123,7 +123,7 @@ async def _run(
             raise
         output.seek(0)
         errors.seek(0)
-        return Outcome(
+        return Ran(
             status == 0,
             os.fsdecode(output.read(max_bytes)).removesuffix("\n"),
             both_ends(errors.read().decode(errors="replace").strip(), _ERROR_CHARS),

@@ -25,7 +25,7 @@ NOT_INTO_SUBMODULES = "--ignore-submodules=dirty"
 _SHA1_CHARS = 40
 
 
-class Status(NamedTuple):
+class Uncommitted(NamedTuple):
     tracked: list[str]
     untracked: list[str]  # Another repository is one entry, which ends in a slash.
 
@@ -50,11 +50,11 @@ class Inspection:
         )
         return done.checked()
 
-    async def status(self, paths: Sequence[str] = ()) -> Status:
+    async def status(self, paths: Sequence[str] = ()) -> Uncommitted:
         """What differs from `head`, among `paths` if there are any."""
         options = "--porcelain", "-z", "--untracked-files=all", "--no-renames", NOT_INTO_SUBMODULES
         entries = items(await self.git("status", *options, "--", *paths))
-        return Status(
+        return Uncommitted(
             [entry[3:] for entry in entries if entry[0] != "?"],
             [it[3:] for it in entries if it[0] == "?" and not is_stand_in(self.folder, it[3:])],
         )

@@ -9,6 +9,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from threadpost.domain.records import Place
+
 BRANCH_PREFIX = "threadpost/"
 
 WORKTREE_NAME = re.compile(r"thread_[a-z0-9]+")  # The hub names a worktree after its thread.
@@ -73,6 +75,10 @@ class Worktree:
 def checkout_of(project: str) -> str:
     """The same before and after `git init`."""
     return project.removesuffix("/.git")
+
+
+def checkout_place(project: str) -> Place:
+    return Place(project, checkout_of(project), "checkout")
 
 
 def worktree_around(folder: str) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from threadpost.providers.git.command import Outcome, git
+from threadpost.providers.git.command import Ran, git
 
 # Either may be a relative path, which in a worktree names a file that an agent can write.
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
@@ -49,13 +49,13 @@ class Repository:
         environment = {**environment, "THREADPOST_CHECKOUT": checkout}
         return cls(git_dir, checkout, environment, os.path.join(checkout, hooks), tuple(guards))
 
-    async def git(self, *arguments: str, given: str = "", max_bytes: int = -1) -> Outcome:
+    async def git(self, *arguments: str, given: str = "", max_bytes: int = -1) -> Ran:
         words = "--git-dir=.", *NO_HOOKS, *arguments
         return await git(
             self.git_dir, *words, env=self.environment, given=given, max_bytes=max_bytes
         )
 
-    async def write_files(self, folder: str, *arguments: str) -> Outcome:
+    async def write_files(self, folder: str, *arguments: str) -> Ran:
         """Run git in a worktree that no agent has been in yet."""
         return await git(folder, *self.guards, *arguments, env=self.environment, slow=True)
 

@@ -21,7 +21,7 @@ from threadpost.providers.environments import Environments
 from threadpost.providers.git import making
 from threadpost.providers.git.command import GitError
 from threadpost.providers.git.jobs import Jobs, Progress
-from threadpost.providers.git.layout import Worktree, checkout_of, worktree_around
+from threadpost.providers.git.layout import Worktree, checkout_place, worktree_around
 from threadpost.providers.git.ledger import STEPS, Step, WorktreeLedger, WorktreeRecord
 from threadpost.providers.git.repository import Repository
 from threadpost.providers.git.submodules import fill_submodules
@@ -68,7 +68,7 @@ class Worktrees:
 
     def environment(self, project: str) -> dict[str, str]:
         """For git. None of its paths leads into a worktree."""
-        return self._environments.of(Place(project, checkout_of(project), "checkout"))
+        return self._environments.of(checkout_place(project))
 
     async def repository(self, project: str, origin: str | None) -> Repository:
         if not os.path.isdir(project):

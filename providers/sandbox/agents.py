@@ -19,7 +19,7 @@ _LONGEST_TMPDIR = 60  # Claude's sandbox makes sockets there, and their paths ho
 
 
 @dataclass(frozen=True)
-class Settings:
+class SandboxSettings:
     """What differs from `ask`."""
 
     mode: str | None = None
@@ -64,7 +64,7 @@ class Plan:
         return [home / name for name in sorted(names)]
 
 
-def claude(plan: Plan) -> Settings:
+def claude(plan: Plan) -> SandboxSettings:
     """It stays in its `default` mode, so each edit comes to the hub as a request."""
     closed = plan.read_only
     if plan.place.project != plan.place.workspace:
@@ -81,7 +81,7 @@ def claude(plan: Plan) -> Settings:
     }
     meta = {"claudeCode": {"options": {"sandbox": sandbox}}}
     if not (bwrap := find("bwrap", plan.environment)):
-        return Settings(meta=meta)
+        return SandboxSettings(meta=meta)
     # Its settings open either all of `.git` or none of it. So they close it, and the few folders
     # that a commit needs are added to bubblewrap's arguments. Without that, commits just ask.
     options = [("--setenv", name, value) for name, value in plan.variables.items()]
@@ -103,10 +103,10 @@ def claude(plan: Plan) -> Settings:
     env = {"PATH": f"{wrapper.parent}:{plan.environment['PATH']}"}
     if len(os.fsencode(plan.environment.get("TMPDIR", ""))) > _LONGEST_TMPDIR:
         env["TMPDIR"] = "/tmp"
-    return Settings(meta=meta, env=env)
+    return SandboxSettings(meta=meta, env=env)
 
 
-def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
+def codex(plan: Plan, adapter: Sequence[str]) -> SandboxSettings:
     """A permission profile, since its `workspace-write` mode opens all of /tmp."""
     read_only = [*plan.read_only, *(plan.own.read_only if plan.own else [])]
     access = {
@@ -131,7 +131,7 @@ def codex(plan: Plan, adapter: Sequence[str]) -> Settings:
     wrapper = _script(
         plan.scratch / "bin/codex", "unset CODEX_PATH", f'exec {shlex.join(command)} "$@"'
     )
-    return Settings("permission-profile:threadpost", env={"CODEX_PATH": str(wrapper)})
+    return SandboxSettings("permission-profile:threadpost", env={"CODEX_PATH": str(wrapper)})
 
 
 def codex_mount_points(plan: Plan) -> list[Path]:

@@ -13,7 +13,7 @@ from threadpost.providers.acp.tool_calls import ToolCall
 from threadpost.providers.builtin import Profile
 from threadpost.providers.programs import Program
 from threadpost.providers.sandbox import agents
-from threadpost.providers.sandbox.agents import Plan, Settings
+from threadpost.providers.sandbox.agents import Plan, SandboxSettings
 from threadpost.providers.sandbox.boundary import Boundary, is_confinable, safe_search_path
 from threadpost.providers.sandbox.controls import nested_controls
 from threadpost.providers.sandbox.hard_links import linked_outside
@@ -81,11 +81,11 @@ class Confinement:
             if upkeep:
                 await upkeep.close()
 
-    async def _settings(self, environment: Mapping[str, str]) -> Settings:
+    async def _settings(self, environment: Mapping[str, str]) -> SandboxSettings:
         program, place, workspace = self._program, self._place, Path(self._place.workspace)
         if not is_confinable(place, program.home, environment):
             self._note("Its workspace holds your settings or git's, so it asks as under `ask`.")
-            return Settings()
+            return SandboxSettings()
         own = own_branch(place)
         await finish_interrupted(self._scratch, place, own, self._note)
         search_path = {"PATH": safe_search_path(workspace, environment)}
@@ -107,14 +107,14 @@ class Confinement:
             environment, search_path = program.profile.env, {}
         if program.agent == "opencode":
             rules = agents.opencode(environment, program.profile.env_to_ask)
-            return Settings(env=search_path | rules)
+            return SandboxSettings(env=search_path | rules)
         if not has_sandbox:
-            return Settings(env=search_path)
+            return SandboxSettings(env=search_path)
         assert program.agent
         problem = await sandbox_problem(program.agent, environment)
         if problem := problem or _unfit(boundary, program.agent):
             self._note(f"Its commands ask for permission. {problem}")
-            return Settings(env=search_path)
+            return SandboxSettings(env=search_path)
 
         plan = Plan(place, boundary, own, self._scratch, environment)
         # In the user's own folder stand-ins would be in the way, and Claude can do without.

@@ -8,7 +8,7 @@ from typing import Any
 from acp import RequestError
 
 from threadpost.domain.views import Json
-from threadpost.providers.acp.client import Client, ClientParts
+from threadpost.providers.acp.client import AcpClient, ClientParts
 from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.providers.acp.usage import amount
 
@@ -31,7 +31,7 @@ _TOKENS_OF_A_TURN = (
 _SETTLE_SECONDS = 2.0
 
 
-class ClaudeClient(Client):
+class ClaudeClient(AcpClient):
     own_modes = ("plan",)
     widening_kinds = ("switch_mode", "edit")  # An edit leads to `acceptEdits`.
     uncounted_tokens = ()

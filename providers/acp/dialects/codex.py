@@ -7,7 +7,7 @@ from acp import RequestError
 
 from threadpost.domain.views import Json
 from threadpost.providers.acp import questions
-from threadpost.providers.acp.client import Client, ClientParts, Ending
+from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
 from threadpost.providers.acp.dialects.codex_log import CodexLog
 from threadpost.providers.acp.tool_calls import dig
 
@@ -15,7 +15,7 @@ _SAVED_FOR_GOOD = ("accept_execpolicy_amendment", "apply_network_policy_amendmen
 _POLL_SECONDS = 1.0
 
 
-class CodexClient(Client):
+class CodexClient(AcpClient):
     # It “resumes” a conversation whose log has been deleted. Only using it shows that it is gone.
     after_restoring = {"configId": "collaboration_mode", "value": "default"}  # noqa: RUF012
     # Its `totalTokens` jumps to the size of the context when that is full.

@@ -12,7 +12,7 @@ from acp import RequestError
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
-from threadpost.providers.acp.client import Client, ClientParts, Ending
+from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
 from threadpost.providers.acp.tool_calls import ToolCall, dig
 from threadpost.providers.acp.usage import amount
 
@@ -24,7 +24,7 @@ _FULL_CONTEXT = "Its context is full, and Gemini cannot be told to compact it: u
 _POLL_SECONDS = 0.5
 
 
-class GeminiClient(Client):
+class GeminiClient(AcpClient):
     can_compact = False
     widening_kinds = ("switch_mode", "edit")  # An edit leads to `autoEdit`.
     uncounted_tokens = ()

@@ -18,7 +18,7 @@ from acp import RequestError
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
-from threadpost.providers.acp.client import Client, ClientParts, Ending
+from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
 from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.providers.acp.usage import amount
 
@@ -34,7 +34,7 @@ _LAST_EVENTS_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 60  # For a longer wait the thread rests, and frees its agent's place.
 
 
-class OpencodeClient(Client):
+class OpencodeClient(AcpClient):
     def __init__(self, parts: ClientParts) -> None:
         super().__init__(parts)
         self._server: httpx2.AsyncClient | None = None
@@ -71,7 +71,7 @@ class OpencodeClient(Client):
 
     def ending(self, answer: Any) -> Ending:
         # Its server has reported those of each step.
-        self.uncounted_tokens = () if self._server else Client.uncounted_tokens
+        self.uncounted_tokens = () if self._server else AcpClient.uncounted_tokens
         ending = super().ending(answer)
         if ending != "completed":
             return ending
