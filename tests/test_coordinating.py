@@ -345,6 +345,18 @@ def test_a_child_that_waits_for_an_answer_has_not_finished(sim):
     assert [it.notice.outcome for it in lead.received] == ["completed", "wait_ended"]
 
 
+def test_a_notice_does_not_wait_for_an_answer_that_is_held(sim):
+    async def asking(turn):
+        await turn.send("operator", "Which way?")
+
+    lead, child = sim.thread("Lead"), sim.thread("Child", asking)
+    lead.send(child, "task", notify=True)
+    lead.expect_nothing()
+    sim.operator.stop(child)
+    sim.operator.answer(sim.operator.pending()[0], "That way")
+    assert lead.expect().notice.outcome == "completed"
+
+
 def test_the_operators_wait_does_not_call_a_task_finished_that_was_archived(sim):
     lead = sim.thread("Lead", scripts.hang())
     sim.operator.send(lead, "task")

@@ -70,6 +70,14 @@ def turn_ended(d: Decision, me: Thread, how: TurnEnd) -> None:
     tell_senders(d, me, written, how, f"{news} It wrote to you during that turn.")
 
 
+def review(d: Decision, me: Thread) -> None:
+    """Notices wait for the turn that takes an answer, but not for one that is held or given up."""
+    if me.mailbox.count("done") and not (
+        me.phase in AT_WORK or me.mailbox.waking or me.awaits_answer
+    ):
+        turn_ended(d, me, me.last_turn or "completed")
+
+
 @dataclass(slots=True)
 class Sent:
     """This thread has sent a message. That uses up its work, and may be its report."""

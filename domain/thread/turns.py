@@ -39,6 +39,8 @@ def advance(d: Decision, me: Thread) -> None:
         d.tell_supervisor(ReviewSlot(me.id))
     if me.pending or me.blocked or me.mailbox.count("failed"):
         items.review(d, me)
+    if me.mailbox.has_had_notify:
+        notices.review(d, me)
     is_awaited = (
         me.id in d.state.waiters
         or me.has_task
