@@ -20,6 +20,7 @@ def calm_the_collector() -> None:
     """By default it walks every request that is waiting for a commit, many times over."""
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 async def serve(

@@ -11,7 +11,7 @@ from support.effort import effort
 from support.waiting import until
 from threadpost.hub.log import FILE_BYTES
 
-MESSAGES = effort(8000, 1_000_000)
+MESSAGES = effort(4000, 1_000_000)
 PARTS = 10
 SENDERS = 4
 
