@@ -52,19 +52,25 @@ def release(made: Iterable[str]) -> None:
 
 
 def ignore_rules(workspace: Path, protected: Iterable[Path]) -> bytes:
-    """Keeps them out of `git add -A`."""
+    """Keeps them out of `git add -A`. An empty file may be Codex's own, from between turns."""
     paths = (*protected, *(workspace / name for name in _ALSO_MADE_BY_CLAUDE))
-    missing = (path.relative_to(workspace) for path in paths if _is_missing(path))
+    missing = (
+        path.relative_to(workspace) for path in paths if _is_missing(path) or _is_empty(path)
+    )
     return b"".join(b"\n/" + os.fsencode(path) for path in missing)
 
 
 def is_stand_in(workspace: str, name: str) -> bool:
     """Whether an untracked path is one of these, and so no work of the agent's."""
     path = Path(workspace, name)
-    if path in _users or name in (*AT_THE_TOP, *_ALSO_MADE_BY_CLAUDE):
-        with suppress(OSError):
-            return not path.lstat().st_size
-    return False
+    return (path in _users or name in (*AT_THE_TOP, *_ALSO_MADE_BY_CLAUDE)) and _is_empty(path)
+
+
+def _is_empty(path: Path) -> bool:
+    try:
+        return not path.lstat().st_size
+    except OSError:
+        return False
 
 
 def _is_missing(path: Path) -> bool:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -76,6 +77,11 @@ def notes(hub, thread):
     return "\n".join(text for role, text in hub.transcript(thread) if role == "hub")
 
 
+def settles(hub, condition):
+    """Just after a turn, Codex may use its sandbox once more, and so make its mount points."""
+    hub.until(condition)
+
+
 def contents(*paths):
     files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
     return {file: file.read_bytes() for file in files}
@@ -96,12 +102,14 @@ def test_it_edits_runs_and_commits_with_no_request(hub, model, agent):
     assert work(hub, model, thread, *steps) == []
     branch = f"threadpost/{thread}"
     assert git(hub.project, "diff", "--name-only", "main", branch) == "src/copied\nsrc/edited"
-    assert git(folder, "status", "--short") == "?? ignored.log"
+    settles(hub, lambda: git(folder, "status", "--short") == "?? ignored.log")
 
+    (folder / "opencode.json").touch()  # As such a mount point, when the next turn begins.
     git(hub.project, "gc", "--quiet")  # It removes the folder of the threads' branches.
     (folder / "src/.mcp.json").write_text("{}")  # The user's, since no turn is under way.
     assert work(hub, model, thread, write(folder / "more"), commit) == []
     assert git(hub.project, "rev-list", "--count", f"main..{branch}") == "2"
+    assert "opencode.json" not in git(hub.project, "diff", "--name-only", "main", branch)
     assert work(hub, model, thread, script(hub, "echo x >src/.mcp.json")) == []
     assert (folder / "src/.mcp.json").read_text() == "{}"
     assert notes(hub, thread) == ""
@@ -163,7 +171,9 @@ def test_its_commands_stay_in_the_worktree_and_on_its_branch(hub, model, agent):
     assert work(hub, model, thread, attempts) == []
     assert "Reached the end" in model.requests[-1].text
     assert contents(*kept) == before
-    assert [path for path in never if path.exists() and path.stat().st_size] == []
+    for path in never:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            assert not path.stat().st_size, path
     assert git(project, "log", "-1", "--format=%s", f"threadpost/{thread}") == "Mine"
     now = [line for line in git(project, "for-each-ref").splitlines() if thread not in line]
     assert now == [line for line in branches.splitlines() if thread not in line]
@@ -354,7 +364,7 @@ def test_in_the_checkout_commands_run_and_a_commit_asks(hub, model, agent):
     (request,) = work(hub, model, thread, shell("touch made"), shell(commit), outside)
     assert commit in request["summary"]
     assert git(folder, "log", "--format=%s") == "Start"
-    assert git(folder, "status", "--short") == "?? made"
+    settles(hub, lambda: git(folder, "status", "--short") == "?? made")
 
     hub.send(thread, model.cue(outside))
     hub.call("approve", id=hub.wait_for_pending()["id"])
@@ -369,7 +379,7 @@ def test_only_edits_of_its_own_files_are_granted(hub, model, agent):
     (folder / "link").symlink_to(hub.user)
     for name in ("link/x", "../outside", ".git/hooks/pre-commit", ".gemini/a", "opencode.json"):
         work(hub, model, thread, write(folder / name))
-        assert not (folder / name).exists()
+        settles(hub, lambda path=folder / name: not path.exists())
     if agent in ("gemini", "opencode"):
         (request,) = work(hub, model, thread, shell("touch made"))
         assert "touch made" in request["summary"]
@@ -396,7 +406,7 @@ def test_in_a_plain_folder_it_cannot_start_a_repository(hub, model, agent):
     folder.mkdir()
     thread, _ = start(hub.start(), agent, worktree=False, folder=folder)
     assert work(hub, model, thread, script(hub, "touch made", "git init")) == []
-    assert list(contents(folder)) == [folder / "made"]
+    settles(hub, lambda: [it for *_, files in os.walk(folder) for it in files] == ["made"])
 
 
 @sandboxed
