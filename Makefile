@@ -13,7 +13,7 @@ demo: $(VENV)/runs  ## Watch a team of scripted agents at work.
 test: setup  ## Run the tests. Those that need the real agents are skipped until `make agents`.
 	$(PYTEST) $(ARGS)
 
-torture: setup  ## Run the tests of the promises at full length, in about 20 minutes.
+torture: setup  ## Run the tests of the promises at full length, in about 35 minutes.
 	THREADPOST_TEST_LONG=1 $(PYTEST) tests/promises tests/test_supervision.py $(ARGS)
 	$(PYTEST) tests/testkit/test_workload.py --sim-seeds 5000
 

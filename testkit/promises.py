@@ -415,10 +415,10 @@ class Promises:
         if (mail.state in ("failed", "denied") or is_left) and not told:
             self._broken(NOTICES, f"{self._about(message)} is not handled, and no notice came.")
         is_over = stored is None or stored.state == ("delivered" if to.pulls else "done")
+        # It waits for the turn that takes an answer, and that turn may wait for a slot.
         asks = any(item.kind == "question" for item in to.pending.values())
-        due = (
-            is_over and not (stored and (asks or to.id in self._in_turn))
-        ) or to.life == "archived"
+        goes_on = asks or to.id in self._in_turn or (to.mailbox.waking and not to.pulls)
+        due = (is_over and not (stored and goes_on)) or to.life == "archived"
         if mail.wants_notice and due and not (told or self._was_answered(mail)):
             self._broken(NOTICES, f"no notice came for {self._about(message)}.")
         kinds = [found[1] for found in map(_TOLD_ONCE.search, mail.notices) if found]
