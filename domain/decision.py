@@ -12,9 +12,17 @@ from threadpost.domain.config import Config
 from threadpost.domain.effects import Effect, SetToken
 from threadpost.domain.envelope import Letter, seal
 from threadpost.domain.history import Query, Unread
-from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.mailbox import MessageRecord, MessageState
 from threadpost.domain.phases import TABLE, PhaseEvent
-from threadpost.domain.records import EXTERNAL, Entry, Pending, PendingKind, Request, Role, Thread
+from threadpost.domain.records import (
+    EXTERNAL,
+    EntryRecord,
+    PendingKind,
+    PendingRecord,
+    Request,
+    Role,
+    ThreadRecord,
+)
 from threadpost.domain.state import Project, State
 from threadpost.domain.text import one_line
 from threadpost.domain.world import World
@@ -56,20 +64,22 @@ class Change:
     """What a decision wrote, and what follows from it."""
 
     def __init__(self) -> None:  # Made for each decision, where a dataclass's factories are slow.
-        self.threads: dict[str, Thread] = {}
+        self.threads: dict[str, ThreadRecord] = {}
         self.projects: list[Project] = []
-        self.accepted: list[Message] = []
-        self.moved: list[tuple[Message, MessageState]] = []
-        self.entries: list[Entry] = []
-        self.opened: list[Pending] = []
-        self.closed: list[Pending] = []
+        self.accepted: list[MessageRecord] = []
+        self.moved: list[tuple[MessageRecord, MessageState]] = []
+        self.entries: list[EntryRecord] = []
+        self.opened: list[PendingRecord] = []
+        self.closed: list[PendingRecord] = []
         self.grants: list[tuple[str, str, bool]] = []
         self.requests: list[Request] = []
-        self.states: list[Thread] = []
-        self.revised: list[Pending] = []
+        self.states: list[ThreadRecord] = []
+        self.revised: list[PendingRecord] = []
         self.purged: list[str] = []
-        self.adopted: list[Thread] = []  # Their project has changed.
-        self.finished: list[Thread] = []  # With all that they created, they have done their task.
+        self.adopted: list[ThreadRecord] = []  # Their project has changed.
+        self.finished: list[
+            ThreadRecord
+        ] = []  # With all that they created, they have done their task.
         self.effects: list[Effect] = []
 
 
@@ -83,7 +93,9 @@ class Decision:
         self.now = setting.world.now()
         self.recalled = recalled
         self.change = Change()
-        self.owner: Thread | None = None  # The thread whose actor decides, or else the supervisor.
+        self.owner: ThreadRecord | None = (
+            None  # The thread whose actor decides, or else the supervisor.
+        )
         self.outgoing: list[tuple[str | None, object]] = []
 
     def tell(self, thread_id: str, message: object) -> None:
@@ -107,32 +119,32 @@ class Decision:
 
     # For a thread's actor
 
-    def save(self, thread: Thread) -> None:
+    def save(self, thread: ThreadRecord) -> None:
         assert thread is self.owner, "Only a thread's own actor may change it"
         self.change.threads[thread.id] = thread
 
-    def shift(self, thread: Thread, event: PhaseEvent) -> bool:
+    def shift(self, thread: ThreadRecord, event: PhaseEvent) -> bool:
         """Whether the event has a place in the thread's phase, and so has led to the next."""
         if phase := TABLE[thread.phase].get(event):
             thread.phase = phase
             self.save(thread)
         return phase is not None
 
-    def touch(self, thread: Thread) -> None:
+    def touch(self, thread: ThreadRecord) -> None:
         """Save it as the most recently updated thread."""
         thread.updated_at = self.now
         thread.rank = self.state.last_rank + 1
         self.state.file(thread)
         self.save(thread)
 
-    def accept(self, thread: Thread, message: Message) -> None:
+    def accept(self, thread: ThreadRecord, message: MessageRecord) -> None:
         thread.sequence, self.state.last_number = message.sequence, message.number
         thread.mailbox.add(message)
         self.change.accepted.append(message)
         self.change.moved.append((message, message.state))
         self.touch(thread)
 
-    def move(self, message: Message, state: MessageState) -> None:
+    def move(self, message: MessageRecord, state: MessageState) -> None:
         """Save a message, in this state or a new one."""
         thread = self.state.threads[message.thread]
         # Done mail leaves the mailbox when it is saved with no notice owed.
@@ -141,66 +153,70 @@ class Decision:
         self.change.moved.append((message, state))
         self.save(thread)
 
-    def letter(self, to: Thread, message: Message) -> Letter:
+    def letter(self, to: ThreadRecord, message: MessageRecord) -> Letter:
         sender = self.state.threads.get(message.sender)
         return seal(message, sender.name if sender else "", to)
 
-    def write(self, thread: Thread, role: Role, text: str, entry_id: str | None = None) -> None:
+    def write(
+        self, thread: ThreadRecord, role: Role, text: str, entry_id: str | None = None
+    ) -> None:
         entry_id = entry_id or self.new_id("entry", ids.ENTRY_ID_CHARS)
-        entry = Entry(thread.id, entry_id, thread.sequence, role, text, self.now)
+        entry = EntryRecord(thread.id, entry_id, thread.sequence, role, text, self.now)
         self.change.entries.append(entry)
 
     def open(
         self,
-        thread: Thread,
+        thread: ThreadRecord,
         kind: PendingKind,
         summary: str,
         detail: str = "",
         request: int = 0,
         offers: str = "[]",
-    ) -> Pending:
+    ) -> PendingRecord:
         while (pending_id := self.new_id("ask", ids.PENDING_ID_CHARS)) in self.state.pending:
             pass
         summary = one_line(summary, _SUMMARY_CHARS)
-        pending = Pending(pending_id, kind, thread.id, summary, detail, self.now, request, offers)
+        pending = PendingRecord(
+            pending_id, kind, thread.id, summary, detail, self.now, request, offers
+        )
         self.state.add_pending(pending)
         self.change.opened.append(pending)
         self.touch(thread)
         return pending
 
-    def revise(self, pending: Pending) -> None:
+    def revise(self, pending: PendingRecord) -> None:
         self.state.add_pending(pending)
         self.change.revised.append(pending)
 
-    def close(self, pending: Pending) -> None:
+    def close(self, pending: PendingRecord) -> None:
         thread = self.state.threads[pending.thread]
         del self.state.pending[pending.id], thread.pending[pending.id]
         self.change.closed.append(pending)
         self.touch(thread)
 
-    def close_all(self, thread: Thread, kind: PendingKind) -> None:
+    def close_all(self, thread: ThreadRecord, kind: PendingKind) -> None:
         for pending in [it for it in thread.pending.values() if it.kind == kind]:
             self.close(pending)
 
-    def keep_state(self, thread: Thread, state: str | None) -> None:
+    def keep_state(self, thread: ThreadRecord, state: str | None) -> None:
         """It may be long, so it is written only when it changes."""
         if state is not None and state != thread.state:
             thread.state = state
             self.change.states.append(thread)
 
-    def new_token(self, thread: Thread) -> str:
+    def new_token(self, thread: ThreadRecord) -> str:
         token = self.new_id("tpt", ids.TOKEN_CHARS)
         self.set_token(thread, ids.hash_token(token))
         return token
 
-    def set_token(self, thread: Thread, token_hash: str | None) -> None:
+    def set_token(self, thread: ThreadRecord, token_hash: str | None) -> None:
         thread.token_hash = token_hash
         self.then(SetToken(thread.id, token_hash, thread.pulls, thread.provider == EXTERNAL))
         self.save(thread)
 
     # For the supervisor
 
-    def add(self, thread: Thread) -> None:
+    def add(self, thread: ThreadRecord) -> None:
         thread.updated_at, thread.rank = self.now, self.state.last_rank + 1
         self.state.file(thread)
         self.change.threads[thread.id] = thread
@@ -217,7 +233,7 @@ class Decision:
         (readable.add if granted else readable.discard)(thread)
         self.change.grants.append((reader, thread, granted))
 
-    def purge(self, thread: Thread) -> None:
+    def purge(self, thread: ThreadRecord) -> None:
         del self.state.threads[thread.id], self.state.projects[thread.project].inactive[thread.id]
         self.state.children.get(thread.created_by or "", {}).pop(thread.id, None)
         for readable in self.state.grants.values():

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from threadpost.domain.ids import HUB, OPERATOR
-from threadpost.domain.mailbox import Message, Outcome
-from threadpost.domain.records import Thread
+from threadpost.domain.mailbox import MessageRecord, Outcome
+from threadpost.domain.records import ThreadRecord
 
 BETWEEN_LETTERS = "\n\n"
 
@@ -43,7 +43,7 @@ def named(title: str, thread_id: str) -> str:
     return f"**{title.translate(_MARKUP).strip() or 'Untitled'}** (`{thread_id}`)"
 
 
-def _from_thread(message: Message, title: str, to: Thread | None) -> str:
+def _from_thread(message: MessageRecord, title: str, to: ThreadRecord | None) -> str:
     sender = message.sender
     head = (
         f"> Message from thread {named(title, sender)} via Threadpost."
@@ -63,7 +63,7 @@ def _from_thread(message: Message, title: str, to: Thread | None) -> str:
     return head
 
 
-def seal(message: Message, sender_title: str, to: Thread | None = None) -> Letter:
+def seal(message: MessageRecord, sender_title: str, to: ThreadRecord | None = None) -> Letter:
     sender, text = message.sender, message.text
     repeat = _REPEAT.format(id=message.id) if message.repeat else ""
     if sender == OPERATOR:

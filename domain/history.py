@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.mailbox import MessageRecord, MessageState
 from threadpost.domain.records import Request
 from threadpost.domain.transcripts import Cursor, Part
 
@@ -25,7 +25,7 @@ class EarlierRequest(Query[Request | None]):
 
 
 @dataclass(frozen=True)
-class DoneMail(Query[list[Message]]):
+class DoneMail(Query[list[MessageRecord]]):
     thread: str
     after_sequence: int
     limit: int

@@ -25,7 +25,7 @@ Outcome = Literal[
 
 
 @dataclass(slots=True, eq=False)
-class Message:
+class MessageRecord:
     number: int  # Its place among all the hub's messages.
     id: str
     thread: str
@@ -70,19 +70,19 @@ class Mailbox:
     )
 
     def __init__(self) -> None:
-        self.open: dict[int, Message] = {}
+        self.open: dict[int, MessageRecord] = {}
         self.waking = 0  # Queued messages that ask for a turn.
         self.unhandled = 0  # Waking mail that is queued, held or delivered.
         self.has_had_notify = False  # If not, no send needs to look for mail that it answers.
         self.from_agents = 0  # Undelivered messages that count against `limits.mailbox`.
-        self._by_state: dict[MessageState, OrderedDict[int, Message]] = {}
+        self._by_state: dict[MessageState, OrderedDict[int, MessageRecord]] = {}
         self._unsorted: tuple[MessageState, ...] = ()
         self._muted: Collection[str] = ()
 
     def count(self, state: MessageState) -> int:
         return len(self._by_state.get(state, ()))
 
-    def view(self, state: MessageState) -> Iterable[Message]:
+    def view(self, state: MessageState) -> Iterable[MessageRecord]:
         """The mail in one state. Copy it before moving any."""
         if state not in self._by_state:
             return ()
@@ -95,14 +95,14 @@ class Mailbox:
         """Its number."""
         return next(message.number for message in self.view("queued") if self.wakes(message))
 
-    def handed_over(self) -> list[Message]:
+    def handed_over(self) -> list[MessageRecord]:
         """What its agent has been given, and is still open."""
         return [*self.view("delivered"), *self.view("done")]
 
     def is_muted(self, thread: str) -> bool:
         return thread in self._muted
 
-    def wakes(self, message: Message) -> bool:
+    def wakes(self, message: MessageRecord) -> bool:
         """A wait does not hold back a turn that has to be run again."""
         is_muted = (message.about or message.sender) in self._muted and not message.repeat
         return message.wake and not is_muted
@@ -111,7 +111,7 @@ class Mailbox:
         self._muted = frozenset(threads)
         self.waking = sum(map(self.wakes, self.view("queued")))
 
-    def add(self, message: Message) -> None:
+    def add(self, message: MessageRecord) -> None:
         shelf = self._by_state.get(message.state)
         if shelf is None:
             shelf = self._by_state[message.state] = OrderedDict()
@@ -122,7 +122,7 @@ class Mailbox:
         shelf[message.sequence] = self.open[message.sequence] = message
         self._tally(message, 1)
 
-    def move(self, message: Message, state: MessageState) -> None:
+    def move(self, message: MessageRecord, state: MessageState) -> None:
         shelf = self._by_state[message.state]
         del shelf[message.sequence]
         if not shelf:
@@ -134,7 +134,7 @@ class Mailbox:
         else:
             del self.open[message.sequence]
 
-    def _tally(self, message: Message, step: int) -> None:
+    def _tally(self, message: MessageRecord, step: int) -> None:
         state = message.state
         if message.wake and state in _UNHANDLED:
             self.unhandled += step

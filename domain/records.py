@@ -37,7 +37,7 @@ PlaceFor = Callable[[str], Place]
 
 
 @dataclass(frozen=True, slots=True)
-class Pending:
+class PendingRecord:
     """Something that waits for the operator."""
 
     id: str
@@ -51,7 +51,7 @@ class Pending:
 
 
 @dataclass(slots=True, eq=False)
-class Thread:
+class ThreadRecord:
     id: str
     project: str
     title: str  # Empty until its first message names it.
@@ -106,7 +106,7 @@ class Thread:
 
     state: str | None = field(init=False, default=None)  # What its provider keeps between turns.
     mailbox: Mailbox = field(init=False, default_factory=Mailbox)
-    pending: dict[str, Pending] = field(init=False, default_factory=dict)
+    pending: dict[str, PendingRecord] = field(init=False, default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -137,7 +137,7 @@ class Thread:
         is_own = self.base_commit and self.workspace.endswith(f"/{self.id}")
         return f"threadpost/{self.id}" if is_own else None
 
-    def item(self, kind: PendingKind) -> Pending | None:
+    def item(self, kind: PendingKind) -> PendingRecord | None:
         return next((it for it in self.pending.values() if it.kind == kind), None)
 
     @property
@@ -151,7 +151,7 @@ class Thread:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class EntryRecord:
     """A part of a transcript that is not mail. Writing its id again replaces its text."""
 
     thread: str

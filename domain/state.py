@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from threadpost.domain.ids import mentions
-from threadpost.domain.records import Pending, Thread
+from threadpost.domain.records import PendingRecord, ThreadRecord
 
 
 @dataclass(slots=True, eq=False)
@@ -18,22 +18,24 @@ class Project:
     unattended: int = 0  # Waking mail since the operator last acted here.
 
     # Oldest update first.
-    active: OrderedDict[str, Thread] = field(init=False, default_factory=OrderedDict)
-    inactive: dict[str, Thread] = field(init=False, default_factory=dict)
+    active: OrderedDict[str, ThreadRecord] = field(init=False, default_factory=OrderedDict)
+    inactive: dict[str, ThreadRecord] = field(init=False, default_factory=dict)
 
 
 class State:
     def __init__(self) -> None:
-        self.threads: dict[str, Thread] = {}
+        self.threads: dict[str, ThreadRecord] = {}
         self.projects: dict[str, Project] = {}
-        self.pending: dict[str, Pending] = {}
-        self.slots: dict[str, Thread] = {}  # Threads whose agent counts against `limits.agents`.
+        self.pending: dict[str, PendingRecord] = {}
+        self.slots: dict[
+            str, ThreadRecord
+        ] = {}  # Threads whose agent counts against `limits.agents`.
         self.in_line: dict[str, int] = {}  # Threads that need a slot, with their oldest message.
-        self.terminals: dict[str, Thread] = {}  # Threads whose terminal is open.
+        self.terminals: dict[str, ThreadRecord] = {}  # Threads whose terminal is open.
         self.grants: dict[str, set[str]] = {}  # The threads that each reader may read.
         self.waits: dict[str, Collection[str]] = {}  # The threads that each waiter waits for.
         self.waiters: dict[str, dict[str, None]] = {}  # The same, the other way round.
-        self.children: dict[str, dict[str, Thread]] = {}  # What each thread has created.
+        self.children: dict[str, dict[str, ThreadRecord]] = {}  # What each thread has created.
         self.last_number = 0
         self.last_rank = 0
 
@@ -42,11 +44,11 @@ class State:
             self.projects[project_id] = Project(project_id)
         return self.projects[project_id]
 
-    def threads_of(self, project_id: str) -> list[Thread]:
+    def threads_of(self, project_id: str) -> list[ThreadRecord]:
         project = self.projects.get(project_id)
         return [*project.active.values(), *project.inactive.values()] if project else []
 
-    def file(self, thread: Thread) -> None:
+    def file(self, thread: ThreadRecord) -> None:
         """Index a thread as the newest of its project."""
         project = self.project(thread.project)
         if thread.life == "active" and thread.id in project.active:
@@ -74,17 +76,17 @@ class State:
             for thread in threads:
                 self.waiters.setdefault(thread, {})[waiter] = None
 
-    def mentioned(self, reader: Thread, text: str) -> list[str]:
+    def mentioned(self, reader: ThreadRecord, text: str) -> list[str]:
         """The siblings that the operator lets it read by writing this to it."""
         siblings = self.projects[reader.project].active
         return [it for it in dict.fromkeys(mentions(text)) if it in siblings and it != reader.id]
 
-    def terminal_showing(self, thread: Thread) -> Thread | None:
+    def terminal_showing(self, thread: ThreadRecord) -> ThreadRecord | None:
         """The thread whose open terminal has this one's conversation."""
         if thread.conversation is None:
             return None
         alike = (t for t in self.terminals.values() if t.conversation == thread.conversation)
         return next(alike, None)
 
-    def add_pending(self, pending: Pending) -> None:
+    def add_pending(self, pending: PendingRecord) -> None:
         self.pending[pending.id] = self.threads[pending.thread].pending[pending.id] = pending

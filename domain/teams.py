@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from threadpost.domain.phases import AT_WORK
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.state import State
 
 
-def has_finished(thread: Thread) -> bool:
+def has_finished(thread: ThreadRecord) -> bool:
     """It has no turn, no waking mail that is still to be handled, and no wait of its own.
 
     To wait for the answer to a question is such a wait.
@@ -16,14 +16,14 @@ def has_finished(thread: Thread) -> bool:
     return not (thread.mailbox.unhandled or thread.phase in AT_WORK or waits)
 
 
-def is_stuck(thread: Thread) -> bool:
+def is_stuck(thread: ThreadRecord) -> bool:
     """Nothing that another thread does will let it finish."""
     # A turn that is being stopped ends in seconds, and its notice should come with this news.
     stopped = thread.hold in ("stop", "failing") and thread.phase not in ("cancelling", "stopping")
     return bool(thread.blocked) or stopped or thread.life != "active"
 
 
-def leads_with_work(state: State, thread: Thread | None) -> Iterator[Thread]:
+def leads_with_work(state: State, thread: ThreadRecord | None) -> Iterator[ThreadRecord]:
     """It and its creators, where the operator has given them work that is not known to be done."""
     while thread:
         if thread.has_task:
@@ -31,7 +31,7 @@ def leads_with_work(state: State, thread: Thread | None) -> Iterator[Thread]:
         thread = state.threads.get(thread.created_by or "")
 
 
-def team(state: State, lead: Thread) -> list[Thread]:
+def team(state: State, lead: ThreadRecord) -> list[ThreadRecord]:
     """It, and all that it created."""
     found = [lead]
     for thread in found:
@@ -39,9 +39,9 @@ def team(state: State, lead: Thread) -> list[Thread]:
     return found
 
 
-def is_at_work(thread: Thread) -> bool:
+def is_at_work(thread: ThreadRecord) -> bool:
     return thread.life == "active" and not has_finished(thread)
 
 
-def is_done(threads: list[Thread]) -> bool:
+def is_done(threads: list[ThreadRecord]) -> bool:
     return not any(thread.pending or is_at_work(thread) for thread in threads)

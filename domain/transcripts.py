@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple, Self
 
 from threadpost.domain import results, views
-from threadpost.domain.mailbox import Message
-from threadpost.domain.records import Entry
+from threadpost.domain.mailbox import MessageRecord
+from threadpost.domain.records import EntryRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import result_bytes
 
@@ -14,7 +14,7 @@ END = 2**62
 _CURSOR = re.compile(r"(\d{1,18})-(\d{1,18})-(\d{1,18})", re.ASCII)
 _FRAME = 200  # The page's own keys, and its cursor.
 
-Part = tuple[tuple[int, int], Message | Entry]  # Its place, as a cursor names it.
+Part = tuple[tuple[int, int], MessageRecord | EntryRecord]  # Its place, as a cursor names it.
 
 
 class Cursor(NamedTuple):

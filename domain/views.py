@@ -7,9 +7,17 @@ from typing import Any
 
 from threadpost.domain import results
 from threadpost.domain.ids import CONTINUES, HUB, OPERATOR
-from threadpost.domain.mailbox import Message, MessageState
+from threadpost.domain.mailbox import MessageRecord, MessageState
 from threadpost.domain.phases import AT_REST, AT_WORK, IN_BACKGROUND, IN_TURN
-from threadpost.domain.records import EXTERNAL, Entry, Hold, Pending, Role, Thread, width
+from threadpost.domain.records import (
+    EXTERNAL,
+    EntryRecord,
+    Hold,
+    PendingRecord,
+    Role,
+    ThreadRecord,
+    width,
+)
 from threadpost.domain.results import Row, Status
 from threadpost.domain.state import State
 
@@ -40,7 +48,7 @@ def _whole_second(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
 
-def status(thread: Thread) -> Status:
+def status(thread: ThreadRecord) -> Status:
     if thread.life in ("archived", "declined"):
         return "archived"
     if thread.hold or thread.phase == "terminal_asking" or (thread.pending and thread.asks):
@@ -56,7 +64,7 @@ def status(thread: Thread) -> Status:
     return "idle" if is_there else "stopped"
 
 
-def reason(state: State, thread: Thread) -> str | None:
+def reason(state: State, thread: ThreadRecord) -> str | None:
     """These words go to the operator and to siblings alike, so they never quote a transcript."""
     if thread.life == "archived":
         return None
@@ -92,7 +100,7 @@ def reason(state: State, thread: Thread) -> str | None:
     return thread.remark or thread.unwakeable
 
 
-def row(state: State, thread: Thread) -> Row:
+def row(state: State, thread: ThreadRecord) -> Row:
     """`branch` is left for the caller, who can ask the workspace."""
     mailbox = thread.mailbox
     return Row(
@@ -114,7 +122,7 @@ def row(state: State, thread: Thread) -> Row:
     )
 
 
-def operator_row(state: State, thread: Thread) -> Row:
+def operator_row(state: State, thread: ThreadRecord) -> Row:
     shown = row(state, thread)
     shown.project = thread.project
     shown.permissions = max(thread.permissions, thread.terminal_mode or "ask", key=width)
@@ -143,7 +151,7 @@ def listed(state: State, project: str | None, archived: bool) -> list[Row]:
     return rows(state, [t.id for t in sorted(threads, key=lambda thread: -thread.rank)])
 
 
-def receipt(message: Message) -> results.Receipt:
+def receipt(message: MessageRecord) -> results.Receipt:
     return results.Receipt(
         accepted=True,
         thread_id=message.thread,
@@ -154,7 +162,7 @@ def receipt(message: Message) -> results.Receipt:
     )
 
 
-def mail(message: Message) -> results.Mail:
+def mail(message: MessageRecord) -> results.Mail:
     return results.Mail(
         message_id=message.id,
         sequence=message.sequence,
@@ -170,16 +178,16 @@ def role_of(sender: str) -> Role:
     return _ROLES.get(sender, "thread")
 
 
-def entry(it: Entry | Message, state: MessageState | None = None) -> results.Entry:
+def entry(it: EntryRecord | MessageRecord, state: MessageState | None = None) -> results.Entry:
     at = iso(it.created_at)
-    if isinstance(it, Entry):
+    if isinstance(it, EntryRecord):
         continues = it.id.endswith(CONTINUES) or None
         return results.Entry(id=it.id, role=it.role, text=it.text, at=at, continues=continues)
     role, state = role_of(it.sender), state or it.state
     return results.Entry(id=it.id, role=role, text=it.text, at=at, sender=it.sender, state=state)
 
 
-def pending(state: State, record: Pending) -> results.Pending:
+def pending(state: State, record: PendingRecord) -> results.Pending:
     thread, offers = state.threads[record.thread], json.loads(record.offers)
     shown = results.Pending(
         id=record.id,

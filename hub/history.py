@@ -2,7 +2,7 @@
 
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
-from threadpost.domain.mailbox import Message
+from threadpost.domain.mailbox import MessageRecord
 from threadpost.domain.results import Mail, Result
 from threadpost.domain.transcripts import END
 from threadpost.persistence import console_queries as queries
@@ -41,7 +41,7 @@ class History:
         """The latest mail of a project, oldest first, or only that from or to some threads."""
         wanted = queries.MailFilter(project, senders or [], recipients or [], since)
         before, limit = min(max(before, 0), END), min(max(limit, 1), _MOST_MESSAGES)
-        found: list[Message] = []
+        found: list[MessageRecord] = []
         place: int | None = before
         # One more than the page tells whether there is a page before it.
         while place and not _is_over(found, limit):
@@ -68,6 +68,6 @@ class History:
         return found
 
 
-def _is_over(found: list[Message], limit: int) -> bool:
+def _is_over(found: list[MessageRecord], limit: int) -> bool:
     """No message is as long as a page, so a page has at least one."""
     return len(found) > limit or sum(len(message.text) for message in found) > PAGE_CHARS

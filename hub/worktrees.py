@@ -4,7 +4,7 @@ import asyncio
 import os
 
 from threadpost.actors.system import ActorSystem
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Result
 from threadpost.domain.state import State
@@ -112,7 +112,7 @@ def _worktrees(system: ActorSystem) -> Worktrees:
     return system.workspaces.worktrees
 
 
-def _in_worktrees(state: State, project: str) -> list[Thread]:
+def _in_worktrees(state: State, project: str) -> list[ThreadRecord]:
     return [thread for thread in state.threads_of(project) if thread.workspace_kind == "worktree"]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from threadpost.domain.decision import Change
 from threadpost.domain.ids import NOT_THREADS
-from threadpost.domain.mailbox import Message
+from threadpost.domain.mailbox import MessageRecord
 from threadpost.persistence import columns
 
 Values = tuple[Any, ...]
@@ -53,19 +53,19 @@ _PURGE = (
 _thread_row = columns.reader(columns.THREAD)
 _activity_row = columns.reader(columns.ACTIVITY)
 _rare_part = columns.reader(_RARE)
-_USUAL = tuple(field.default for field in fields(Message) if field.name in _RARE)
+_USUAL = tuple(field.default for field in fields(MessageRecord) if field.name in _RARE)
 _entry_row = columns.reader(columns.ENTRY)
 _pending_row = columns.reader(columns.PENDING)
 _request_row = columns.reader(columns.REQUEST)
 
 
 # Every message writes these, and sqlite3 binds an int several times faster than a bool.
-def _message_row(it: Message, project: str) -> Values:
+def _message_row(it: MessageRecord, project: str) -> Values:
     fixed = it.number, it.id, it.thread, it.sequence, it.sender, it.text, +it.wake, it.created_at
     return *fixed, columns.project_key(project)
 
 
-def _delivery_row(it: Message) -> tuple[str, Values]:
+def _delivery_row(it: MessageRecord) -> tuple[str, Values]:
     """Most mail needs only the first columns, and binding the others costs a tenth of a send."""
     row = it.number, it.state, +it.notify, it.hops, it.tries, +it.repeat, it.route
     rare = _rare_part(it)

@@ -5,24 +5,24 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from threadpost.domain.mailbox import Message
-from threadpost.domain.records import Entry, Pending, Request, Thread
+from threadpost.domain.mailbox import MessageRecord
+from threadpost.domain.records import EntryRecord, PendingRecord, Request, ThreadRecord
 
 
 def _stored(record: Any) -> tuple[str, ...]:
     return tuple(field.name for field in fields(record) if field.init)
 
 
-WHOLE_THREAD = _stored(Thread)
+WHOLE_THREAD = _stored(ThreadRecord)
 ACTIVITY = ("id", "updated_at", "rank", "sequence", "handed_out", "phase", "hops")
 THREAD = tuple(name for name in WHOLE_THREAD if name not in ACTIVITY[1:])
-ENTRY = _stored(Entry)
-PENDING = _stored(Pending)
+ENTRY = _stored(EntryRecord)
+PENDING = _stored(PendingRecord)
 REQUEST = _stored(Request)
 
-_FIRST_CHANGING = _stored(Message).index("state")
-MESSAGE = _stored(Message)[:_FIRST_CHANGING]
-DELIVERY = _stored(Message)[_FIRST_CHANGING:]
+_FIRST_CHANGING = _stored(MessageRecord).index("state")
+MESSAGE = _stored(MessageRecord)[:_FIRST_CHANGING]
+DELIVERY = _stored(MessageRecord)[_FIRST_CHANGING:]
 
 
 def reader(columns: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:

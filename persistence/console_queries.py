@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from typing import NamedTuple
 
-from threadpost.domain.mailbox import Message
+from threadpost.domain.mailbox import MessageRecord
 from threadpost.persistence.columns import MAIL, project_key
 from threadpost.persistence.queries import PAGE_CHARS
 
@@ -47,7 +47,7 @@ class Words(NamedTuple):
 
 def mail_before(
     connection: sqlite3.Connection, wanted: MailFilter, before: int, limit: int
-) -> tuple[list[Message], int | None]:
+) -> tuple[list[MessageRecord], int | None]:
     """Some of that mail, newest first, and the `before` to go on with if there may be more."""
     key = project_key(wanted.project)
     start, started_at = connection.execute(_STRETCH_START, (key, before)).fetchone() or (0, 0)
@@ -62,7 +62,7 @@ def mail_before(
     found, room = [], PAGE_CHARS
     with closing(connection.execute(_MAIL_IN_STRETCH, given)) as rows:
         for row in rows:
-            found.append(message := Message(*row))
+            found.append(message := MessageRecord(*row))
             if (room := room - len(message.text)) < 0 or len(found) == limit:
                 return found, message.number
     return found, start if start and started_at >= wanted.since else None

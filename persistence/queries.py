@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from threadpost.domain.history import DoneMail, EarlierRequest, LastSent, Query, TranscriptParts
 from threadpost.domain.ids import CONTINUES, OPERATOR
-from threadpost.domain.mailbox import Message, MessageState
-from threadpost.domain.records import Pending, Request, Thread
+from threadpost.domain.mailbox import MessageRecord, MessageState
+from threadpost.domain.records import PendingRecord, Request, ThreadRecord
 from threadpost.domain.state import State
 from threadpost.persistence import columns, transcripts
 from threadpost.persistence.columns import MAIL, listed
@@ -31,7 +31,7 @@ PAGE_CHARS = 1_000_000
 def load_state(connection: sqlite3.Connection) -> State:
     state, rows = State(), connection.execute
     for row in rows(_THREADS):
-        state.file(thread := Thread(*row))
+        state.file(thread := ThreadRecord(*row))
         if thread.wait_until:
             state.set_wait(thread.id, thread.wait_for.split())
             thread.mailbox.mute(state.waits[thread.id])
@@ -40,10 +40,10 @@ def load_state(connection: sqlite3.Connection) -> State:
     for project_id, unattended in rows("SELECT id, unattended FROM projects"):
         state.project(project_id).unattended = unattended
     for row in rows(_OPEN_MAIL):
-        message = Message(*row)
+        message = MessageRecord(*row)
         state.threads[message.thread].mailbox.add(message)
     for row in rows(_PENDING):
-        state.add_pending(Pending(*row))
+        state.add_pending(PendingRecord(*row))
     for reader, read in rows("SELECT reader, thread FROM grants"):
         state.grants.setdefault(reader, set()).add(read)
     (state.last_number,) = rows("SELECT coalesce(max(number), 0) FROM messages").fetchone()
@@ -70,19 +70,19 @@ def _last_sent(connection: sqlite3.Connection, it: LastSent) -> dict[str, Messag
 
 def mail_to_thread(
     connection: sqlite3.Connection, thread: str, after_sequence: int, limit: int
-) -> list[Message]:
+) -> list[MessageRecord]:
     query = f"{MAIL} WHERE thread = ? AND sequence > ? ORDER BY sequence LIMIT ?"
     return _page(connection, query, thread, after_sequence, limit)
 
 
-def _done_mail(connection: sqlite3.Connection, it: DoneMail) -> list[Message]:
+def _done_mail(connection: sqlite3.Connection, it: DoneMail) -> list[MessageRecord]:
     query = f"{MAIL} WHERE thread = ? AND sequence > ? AND state IS NULL ORDER BY sequence LIMIT ?"
     return _page(connection, query, it.thread, it.after_sequence, it.limit)
 
 
 def mail_in_project(
     connection: sqlite3.Connection, project: str, after_number: int, limit: int
-) -> list[Message]:
+) -> list[MessageRecord]:
     # The plus keeps SQLite on the order of acceptance, where it would sort for every page.
     query = (
         f"{MAIL} WHERE project_key = ? AND +thread IN (SELECT id FROM threads WHERE project = ?)"
@@ -93,7 +93,7 @@ def mail_in_project(
 
 def open_mail(
     connection: sqlite3.Connection, thread: str, state: MessageState, limit: int
-) -> list[Message]:
+) -> list[MessageRecord]:
     query = (
         f"SELECT {listed(columns.MESSAGE)}, state FROM mailbox CROSS JOIN messages USING (number)"
         " WHERE state = ? AND thread = ? ORDER BY number LIMIT ?"
@@ -123,12 +123,12 @@ def empty_the_log(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
-def _page(connection: sqlite3.Connection, query: str, *given: object) -> list[Message]:
+def _page(connection: sqlite3.Connection, query: str, *given: object) -> list[MessageRecord]:
     """Reads share the writer's connection, so none may be long."""
     page, room = [], PAGE_CHARS
     with closing(connection.execute(query, given)) as rows:
         for row in rows:
-            page.append(message := Message(*row))
+            page.append(message := MessageRecord(*row))
             if (room := room - len(message.text)) < 0:
                 break
     return page

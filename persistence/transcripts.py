@@ -7,8 +7,8 @@ from contextlib import closing
 from operator import itemgetter
 
 from threadpost.domain.history import TranscriptParts
-from threadpost.domain.mailbox import Message
-from threadpost.domain.records import Entry
+from threadpost.domain.mailbox import MessageRecord
+from threadpost.domain.records import EntryRecord
 from threadpost.domain.transcripts import Part
 from threadpost.persistence import columns
 from threadpost.persistence.columns import MAIL
@@ -31,8 +31,8 @@ def parts(connection: sqlite3.Connection, it: TranscriptParts) -> list[Part]:
         closing(connection.execute(_MAIL_BACKWARDS, (it.thread, it.cursor.sequence))) as mail,
         closing(connection.execute(_ENTRIES_BACKWARDS, (it.thread, *it.cursor[:2]))) as written,
     ):
-        messages: Iterator[Part] = (((row[3], 0), Message(*row)) for row in mail)
-        entries: Iterator[Part] = ((row[:2], Entry(*row[2:])) for row in written)
+        messages: Iterator[Part] = (((row[3], 0), MessageRecord(*row)) for row in mail)
+        entries: Iterator[Part] = ((row[:2], EntryRecord(*row[2:])) for row in written)
         for part in heapq.merge(messages, entries, key=itemgetter(0), reverse=True):
             room -= len(part[1].text) if found else 0  # The cursor may have cut the first.
             found.append(part)

@@ -16,8 +16,8 @@ from threadpost.domain.decision import Change
 from threadpost.domain.effects import Answer, CancelTurn, RunTurn, SetTimer
 from threadpost.domain.envelope import Letter
 from threadpost.domain.ids import HUB, NOT_THREADS, OPERATOR
-from threadpost.domain.mailbox import Message, MessageState
-from threadpost.domain.records import Thread
+from threadpost.domain.mailbox import MessageRecord, MessageState
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.state import State
 from threadpost.domain.views import Json
 from threadpost.persistence import columns, queries
@@ -62,7 +62,7 @@ _CREATED = (
 
 @dataclass(slots=True)
 class _Mail:
-    message: Message  # The hub's own record, of which only the fixed fields may be read.
+    message: MessageRecord  # The hub's own record, of which only the fixed fields may be read.
     accepted_tick: int
     state: MessageState = "done"
     delivered_tick: int = 0
@@ -144,7 +144,7 @@ class Promises:
             self._broken(ON_DISK, "a crash took mail that the hub had already acted on.")
         rows = self._journal.execute(f"{columns.MAIL} WHERE number > ?", (self._last_number,))
         missed = Change()
-        missed.threads, missed.accepted = state.threads, [Message(*row) for row in rows]
+        missed.threads, missed.accepted = state.threads, [MessageRecord(*row) for row in rows]
         self._threads.update(state.threads)
         for message in missed.accepted:
             self._learn(message)
@@ -168,7 +168,7 @@ class Promises:
         self._unattended.clear()
         self._restores += command == "restore"
 
-    def _learn(self, message: Message) -> _Mail:
+    def _learn(self, message: MessageRecord) -> _Mail:
         mail = self._mail[message.id] = _Mail(message, next(self._ticks))
         self._unfinished[message.id] = mail
         self._last_number = message.number
@@ -223,7 +223,7 @@ class Promises:
             self._broken(WAITS, f"{self._name(thread)} was woken for a wait that had ended.")
         self._waiting.discard(thread)
 
-    def _check_limits(self, message: Message, state: MessageState) -> None:
+    def _check_limits(self, message: MessageRecord, state: MessageState) -> None:
         to, limits = self._threads[message.thread], self._limits
         is_full = message.sender not in NOT_THREADS and self._undelivered[to.id] >= limits.mailbox
         if is_full and not (message.wake and self._sleeps(to.id)):
@@ -242,7 +242,7 @@ class Promises:
     def _wakes(self, mail: _Mail) -> bool:
         return mail.message.wake and mail.message.thread not in self._waiting
 
-    def _check_working(self, created: Thread) -> None:
+    def _check_working(self, created: ThreadRecord) -> None:
         with_work = {
             self._threads[mail.message.thread]
             for mail in self._unfinished.values()
@@ -255,7 +255,7 @@ class Promises:
         if busy >= self._limits.working:
             self._broken(LIMITS, f"{created.name} was created past limits.working.")
 
-    def _check_permitted(self, thread: Thread) -> None:
+    def _check_permitted(self, thread: ThreadRecord) -> None:
         if not (self.operator_acts or thread.permissions == "allow"):
             self._broken(CONSENT, f"{thread.name} was given a permission.")
 
@@ -377,7 +377,7 @@ class Promises:
         for mail in list(self._unfinished.values()):
             self._check_outcome(mail, state)
 
-    def _check_at_rest(self, thread: Thread, no_slot: bool) -> None:
+    def _check_at_rest(self, thread: ThreadRecord, no_slot: bool) -> None:
         if thread.phase not in ("off", "ready") or thread.mailbox.count("delivered"):
             self._broken(WAKES, f"{thread.name} is stuck: it has work, and no agent is at it.")
         if thread.life != "active":
@@ -405,7 +405,7 @@ class Promises:
         if stored or mail.state == "denied" or mail.wants_notice or mail.notices:
             self._check_notices(mail, stored, state)
 
-    def _check_notices(self, mail: _Mail, stored: Message | None, state: State) -> None:
+    def _check_notices(self, mail: _Mail, stored: MessageRecord | None, state: State) -> None:
         message = mail.message
         to = state.threads[message.thread]
         if message.sender not in state.threads or to.life in ("proposed", "declined"):
@@ -438,12 +438,12 @@ class Promises:
         rows = self._journal.execute(_OPEN, (thread, before_sequence, *states))
         return [self._mail[message_id] for (message_id,) in rows if message_id in self._mail]
 
-    def _is_stored(self, message: Message) -> bool:
+    def _is_stored(self, message: MessageRecord) -> bool:
         if message.number > self._last_stored:  # So a commit costs one query, not one a message.
             (self._last_stored,) = self._journal.execute(_LAST_STORED).fetchone()
         return message.number <= self._last_stored
 
-    def _about(self, message: Message) -> str:
+    def _about(self, message: MessageRecord) -> str:
         route = f"{self._name(message.sender)} → {self._name(message.thread)}"
         return f"“{message.text[:60]}” ({route})"
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from threadpost.domain.decision import Change
 from threadpost.domain.envelope import Letter, seal
 from threadpost.domain.mailbox import MessageState
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.text import both_ends, one_line
 from threadpost.hub import mermaid
 
@@ -41,7 +41,7 @@ class Event(NamedTuple):
 
 class Trace:
     def __init__(self, now: Callable[[], float]) -> None:
-        self.threads: dict[str, Thread] = {}
+        self.threads: dict[str, ThreadRecord] = {}
         self.deliveries: dict[str, list[Letter]] = defaultdict(list)
         self.received: dict[str, list[Letter]] = defaultdict(list)
         self._now = now

@@ -11,7 +11,7 @@ from threadpost.domain.config import Config
 from threadpost.domain.decision import Decision, Setting
 from threadpost.domain.effects import CancelTurn, RunTurn, SetTimer, StartAgent, Steer, StopAgent
 from threadpost.domain.messages import SendNotice, thread_rule
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.state import State
 from threadpost.domain.supervisor import tools
 from threadpost.domain.thread import commands, inbox, mail, progress, terminals, turns
@@ -34,7 +34,9 @@ class Desk:
         self.state = State()
         self.setting = Setting(Config(), World(lambda: NOW, Random(0)), Functions())
         self.me, self.sibling = (
-            Thread(it, "/p", it, "function", None, "ask", "/p", "folder", None, None, "active")
+            ThreadRecord(
+                it, "/p", it, "function", None, "ask", "/p", "folder", None, None, "active"
+            )
             for it in ("thread_me", "thread_sibling")
         )
         for thread in (self.me, self.sibling):

@@ -7,7 +7,7 @@ from threadpost.domain.decision import Decision
 from threadpost.domain.ids import THREAD_ID_CHARS
 from threadpost.domain.messages import Call, supervisor_rule
 from threadpost.domain.phases import AT_WORK
-from threadpost.domain.records import EXTERNAL, Life, Permissions, PlaceFor, Thread, width
+from threadpost.domain.records import EXTERNAL, Life, Permissions, PlaceFor, ThreadRecord, width
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Created
 from threadpost.domain.supervisor import lookup, tools
@@ -24,11 +24,11 @@ def _add(
     permissions: Permissions | None,
     created_by: str | None = None,
     life: Life = "active",
-) -> Thread:
+) -> ThreadRecord:
     while (thread_id := d.new_id("thread", THREAD_ID_CHARS)) in d.state.threads:
         pass
     place = place_for(thread_id)
-    thread = Thread(
+    thread = ThreadRecord(
         id=thread_id,
         project=place.project,
         title=one_line(title or ""),
@@ -147,7 +147,7 @@ def create(d: Decision, it: Create) -> Created:
     return requests.remember(d, request, result)
 
 
-def _inherited(d: Decision, me: Thread) -> Permissions:
+def _inherited(d: Decision, me: ThreadRecord) -> Permissions:
     """A thread cannot widen its reach by creating another."""
     if not me.pulls:
         return me.permissions
@@ -156,12 +156,12 @@ def _inherited(d: Decision, me: Thread) -> Permissions:
     return min(d.setting.config.default_permissions, me.permissions, widest, key=width)
 
 
-def knows_mode(me: Thread) -> bool:
+def knows_mode(me: ThreadRecord) -> bool:
     """A terminal reports its mode as a turn begins, so between turns it may be out of date."""
     return not me.terminal or me.phase in AT_WORK
 
 
-def _provider(d: Decision, me: Thread, it: Create) -> str:
+def _provider(d: Decision, me: ThreadRecord, it: Create) -> str:
     if it.provider == EXTERNAL:
         raise Refused("invalid", "Only the user makes external threads. Leave `provider` out.")
     catalog = d.setting.catalog

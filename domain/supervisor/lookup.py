@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from threadpost.domain.ids import normal_id
-from threadpost.domain.records import Pending, Thread
+from threadpost.domain.records import PendingRecord, ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
 from threadpost.domain.text import TITLE_CHARS, one_line
@@ -23,14 +23,14 @@ class ThreadName(NamedTuple):
     life: WantedLife = "any"
 
 
-def caller(state: State, thread_id: str) -> Thread:
+def caller(state: State, thread_id: str) -> ThreadRecord:
     thread = state.threads.get(thread_id)
     if thread is None or thread.life != "active":
         raise Refused("archived", "This thread is archived. Only the user can restore it.")
     return thread
 
 
-def sibling(state: State, me: Thread, typed: str) -> Thread:
+def sibling(state: State, me: ThreadRecord, typed: str) -> ThreadRecord:
     thread = state.threads.get(typed) or state.threads.get(normal_id(typed))
     if thread is me:
         raise Refused("self", "That is your own id. Call thread_list for your siblings' ids.")
@@ -50,7 +50,7 @@ def sibling(state: State, me: Thread, typed: str) -> Thread:
     return thread
 
 
-def named(state: State, name: ThreadName) -> Thread:
+def named(state: State, name: ThreadName) -> ThreadRecord:
     """The operator's way to a thread."""
     thread = _named(state, name)
     if name.life == "active" and thread.life == "archived":
@@ -60,14 +60,14 @@ def named(state: State, name: ThreadName) -> Thread:
     return thread
 
 
-def _named(state: State, name: ThreadName) -> Thread:
+def _named(state: State, name: ThreadName) -> ThreadRecord:
     if thread := state.threads.get(normal_id(name.text)):
         if thread.life in ("proposed", "declined"):
             raise Refused("missing", _not_approved(thread))
         return thread
     if project := state.projects.get(name.project or ""):
         archived = [t for t in project.inactive.values() if t.life == "archived"]
-        groups: list[Iterable[Thread]] = [project.active.values(), archived]
+        groups: list[Iterable[ThreadRecord]] = [project.active.values(), archived]
         for group in reversed(groups) if name.life == "archived" else groups:
             found = _titled(group, name.text)
             if len(found) == 1:
@@ -90,7 +90,7 @@ def _named(state: State, name: ThreadName) -> Thread:
     )
 
 
-def item(state: State, typed: str) -> Pending:
+def item(state: State, typed: str) -> PendingRecord:
     exact = state.pending.get(normal_id(typed))
     if found := exact or state.pending.get(_starting_with("ask_", typed, state.pending) or ""):
         return found
@@ -111,25 +111,25 @@ def _starting_with(kind: str, typed: str, ids: Iterable[str]) -> str | None:
     return found[0] if found else None
 
 
-def _titled(threads: Iterable[Thread], typed: str) -> list[Thread]:
+def _titled(threads: Iterable[ThreadRecord], typed: str) -> list[ThreadRecord]:
     title = one_line(typed, TITLE_CHARS)
     folded = title.casefold()
     alike = [thread for thread in threads if thread.name.casefold() == folded]
     return [thread for thread in alike if thread.name == title] or alike
 
 
-def _ids(threads: list[Thread]) -> str:
+def _ids(threads: list[ThreadRecord]) -> str:
     return ", ".join(thread.id for thread in threads[:_IDS_SHOWN])
 
 
-def _not_an_id(state: State, me: Thread, typed: str) -> str:
+def _not_an_id(state: State, me: ThreadRecord, typed: str) -> str:
     siblings = (t for t in state.projects[me.project].active.values() if t is not me)
     if found := _titled(siblings, typed.strip().strip("`#")):
         return f"That is a title, not an id. Siblings with that title: {_ids(found)}."
     return "No thread has that id. Call thread_list for your siblings' ids."
 
 
-def _not_approved(thread: Thread) -> str:
+def _not_approved(thread: ThreadRecord) -> str:
     if thread.life == "declined":
         return f"The user declined the proposal of {thread.id}, so it was never started."
     return f"{thread.id} is only proposed. It exists once it is approved."

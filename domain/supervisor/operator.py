@@ -7,7 +7,7 @@ from threadpost.domain import results, views
 from threadpost.domain.decision import Decision
 from threadpost.domain.messages import Attended, Call, supervisor_rule
 from threadpost.domain.phases import AT_REST
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
 from threadpost.domain.supervisor import lookup
@@ -97,7 +97,7 @@ def purge(d: Decision, it: Purge) -> bool:
     return True
 
 
-def _can_go(thread: Thread) -> bool:
+def _can_go(thread: ThreadRecord) -> bool:
     at_rest = not (thread.has_agent or thread.terminal_process)
     return thread.life in ("archived", "declined") and at_rest
 

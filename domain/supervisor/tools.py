@@ -8,7 +8,7 @@ from threadpost.domain.decision import Decision
 from threadpost.domain.history import TranscriptParts
 from threadpost.domain.ids import HUB, OPERATOR, normal_id
 from threadpost.domain.messages import Call, SendNotice, supervisor_rule
-from threadpost.domain.records import EXTERNAL, Thread
+from threadpost.domain.records import EXTERNAL, ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.supervisor import lookup
 from threadpost.domain.text import PAGE_BYTES, check_message
@@ -79,7 +79,7 @@ def send(d: Decision, it: Send) -> results.Receipt | None:
     return None
 
 
-def _check_it_empties(to: Thread, sender: Thread, wake: bool) -> None:
+def _check_it_empties(to: ThreadRecord, sender: ThreadRecord, wake: bool) -> None:
     """A mailbox that is full of mail which wakes nothing takes the one message that does."""
     mailbox = to.mailbox
     sleeps = not (mailbox.waking or to.hold or to.provider == EXTERNAL)
@@ -103,7 +103,7 @@ def pass_on_notice(d: Decision, it: SendNotice) -> None:
         )
 
 
-def pass_on(d: Decision, to: Thread, deliver: mail.Deliver, attended: bool = False) -> None:
+def pass_on(d: Decision, to: ThreadRecord, deliver: mail.Deliver, attended: bool = False) -> None:
     """All mail but the operator's comes this way, and counts towards the limits on runaways."""
     if deliver.wake and to.provider != EXTERNAL and to.life == "active":
         project = d.state.projects[to.project]

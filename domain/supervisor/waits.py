@@ -8,7 +8,7 @@ from threadpost.domain.effects import SetTimer
 from threadpost.domain.ids import HUB
 from threadpost.domain.mailbox import Outcome
 from threadpost.domain.messages import Call, Settled, supervisor_rule
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.supervisor import lookup, tools
 from threadpost.domain.thread import commands, mail, notices
 
@@ -86,7 +86,7 @@ def _end(d: Decision, waiter: str, outcome: Outcome, why: str) -> None:
     tools.pass_on(d, me, mail.Deliver(HUB, text, hops=hops, outcome=outcome))
 
 
-def _line(d: Decision, thread: Thread) -> str:
+def _line(d: Decision, thread: ThreadRecord) -> str:
     row = views.row(d.state, thread)
     facts = [
         "finished" if teams.has_finished(thread) and not teams.is_stuck(thread) else row.status,

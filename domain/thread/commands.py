@@ -6,7 +6,7 @@ from threadpost.domain import requests, results, teams
 from threadpost.domain.decision import Decision
 from threadpost.domain.ids import OPERATOR
 from threadpost.domain.messages import Attended, Call, Settled, thread_rule
-from threadpost.domain.records import EXTERNAL, Permissions, Place, Thread
+from threadpost.domain.records import EXTERNAL, Permissions, Place, ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, check_message, one_line
 from threadpost.domain.thread import consent, mail, notices, turns
@@ -19,7 +19,7 @@ class Speak(Call[results.Receipt]):
 
 
 @thread_rule
-def speak(d: Decision, me: Thread, it: Speak) -> results.Receipt:
+def speak(d: Decision, me: ThreadRecord, it: Speak) -> results.Receipt:
     request = requests.key(OPERATOR, it.request_id, "send", me.id, it.text)
     if result := requests.first_result(d, request, results.Receipt):
         return result
@@ -39,7 +39,7 @@ class TeamFinished:
 
 
 @thread_rule
-def team_finished(d: Decision, me: Thread, _: TeamFinished) -> None:
+def team_finished(d: Decision, me: ThreadRecord, _: TeamFinished) -> None:
     if me.has_task and teams.has_finished(me):
         me.has_task = False
         d.save(me)
@@ -57,7 +57,7 @@ class Configure(Call[str]):
 
 
 @thread_rule
-def configure(d: Decision, me: Thread, it: Configure) -> str:
+def configure(d: Decision, me: ThreadRecord, it: Configure) -> str:
     if it.title is not None and not one_line(it.title):
         raise Refused("invalid", "The title is empty. Give it a word or two.")
     if it.model and me.provider != EXTERNAL and me.provider in d.setting.catalog.installed():
@@ -80,7 +80,7 @@ def configure(d: Decision, me: Thread, it: Configure) -> str:
     return me.id
 
 
-def _take_from_terminal(d: Decision, me: Thread) -> None:
+def _take_from_terminal(d: Decision, me: ThreadRecord) -> None:
     if me.provider == EXTERNAL:
         raise Refused("invalid", f"{me.id} is external, so the hub has no agent to run for it.")
     if me.terminal_process:
@@ -96,7 +96,7 @@ class Propose:
 
 
 @thread_rule
-def propose(d: Decision, me: Thread, it: Propose) -> None:
+def propose(d: Decision, me: ThreadRecord, it: Propose) -> None:
     d.open(me, "proposal", it.summary, it.task)
 
 
@@ -106,7 +106,7 @@ class Stop(Call[str]):
 
 
 @thread_rule
-def stop(d: Decision, me: Thread, _: Stop) -> str:
+def stop(d: Decision, me: ThreadRecord, _: Stop) -> str:
     turns.stop(d, me)
     return me.id
 
@@ -117,7 +117,7 @@ class Release(Call[str]):
 
 
 @thread_rule
-def release(d: Decision, me: Thread, _: Release) -> str:
+def release(d: Decision, me: ThreadRecord, _: Release) -> str:
     mail.release(d, me)
     mail.try_again(d, me, "failed")
     return me.id
@@ -129,7 +129,7 @@ class PutAway(Call[str]):
 
 
 @thread_rule
-def put_away(d: Decision, me: Thread, _: PutAway) -> str:
+def put_away(d: Decision, me: ThreadRecord, _: PutAway) -> str:
     if me.life == "archived":
         raise Refused("archived", f"{me.id} is already archived.")
     turns.cancel_turn(d, me)
@@ -152,7 +152,7 @@ class Restore(Call[str]):
 
 
 @thread_rule
-def restore(d: Decision, me: Thread, _: Restore) -> str:
+def restore(d: Decision, me: ThreadRecord, _: Restore) -> str:
     if me.life != "archived":
         raise Refused("invalid", f"{me.id} is not archived. See `threadpost list --archived`.")
     me.life = "active"
@@ -171,7 +171,7 @@ class Move:
 
 
 @thread_rule
-def move(d: Decision, me: Thread, it: Move) -> None:
+def move(d: Decision, me: ThreadRecord, it: Move) -> None:
     folder, place, earlier = me.agent_place.workspace, it.place, d.state.projects[me.project]
     (earlier.active if me.life == "active" else earlier.inactive).pop(me.id)
     me.project, me.workspace, me.workspace_kind = place.project, place.workspace, place.kind
@@ -186,7 +186,7 @@ class NewToken(Call[str]):
 
 
 @thread_rule
-def new_token(d: Decision, me: Thread, _: NewToken) -> str:
+def new_token(d: Decision, me: ThreadRecord, _: NewToken) -> str:
     if me.provider != EXTERNAL:
         raise Refused(
             "invalid",

@@ -8,7 +8,7 @@ from threadpost.domain.decision import Decision
 from threadpost.domain.effects import Answer, LetGoOn, SetTimer, Verdict
 from threadpost.domain.ids import OPERATOR
 from threadpost.domain.messages import Attended, Call, thread_rule
-from threadpost.domain.records import Pending, Thread
+from threadpost.domain.records import PendingRecord, ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import Options
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS, check_message, one_line
@@ -24,7 +24,7 @@ class Decide(Call[results.Pending]):
 
 
 @thread_rule
-def decide(d: Decision, me: Thread, it: Decide) -> results.Pending:
+def decide(d: Decision, me: ThreadRecord, it: Decide) -> results.Pending:
     pending, approved = me.pending[it.pending], it.verdict != "deny"
     _check(me, pending, it)
     answered = views.pending(d.state, pending)
@@ -76,7 +76,7 @@ def decide(d: Decision, me: Thread, it: Decide) -> results.Pending:
     return answered
 
 
-def _check(me: Thread, pending: Pending, it: Decide) -> None:
+def _check(me: ThreadRecord, pending: PendingRecord, it: Decide) -> None:
     if it.text is not None:
         check_message(it.text, OPERATOR_MESSAGE_CHARS)
     if it.verdict != "deny" and (pending.kind == "question") != (it.text is not None):
@@ -90,11 +90,13 @@ def _check(me: Thread, pending: Pending, it: Decide) -> None:
         )
 
 
-def options(pending: Pending) -> Options:
+def options(pending: PendingRecord) -> Options:
     return Options(*json.loads(pending.offers))
 
 
-def answer_permission(d: Decision, me: Thread, pending: Pending, verdict: Verdict) -> str | None:
+def answer_permission(
+    d: Decision, me: ThreadRecord, pending: PendingRecord, verdict: Verdict
+) -> str | None:
     """Returns the agent's words for the option that was chosen."""
     once, always = options(pending)
     if verdict == "always" and not always:
@@ -106,7 +108,7 @@ def answer_permission(d: Decision, me: Thread, pending: Pending, verdict: Verdic
     return chosen
 
 
-def _answer_question(d: Decision, me: Thread, pending: Pending, it: Decide) -> None:
+def _answer_question(d: Decision, me: ThreadRecord, pending: PendingRecord, it: Decide) -> None:
     answer = None if it.verdict == "deny" else it.text
     if pending.request:
         d.then(Answer(me.id, pending.request, it.verdict, answer))
@@ -121,7 +123,7 @@ def _answer_question(d: Decision, me: Thread, pending: Pending, it: Decide) -> N
         _reply(d, me, f"I will not answer your question {_quoted(pending)}{reason}")
 
 
-def _answer_proposal(d: Decision, me: Thread, approved: bool, because: str) -> None:
+def _answer_proposal(d: Decision, me: ThreadRecord, approved: bool, because: str) -> None:
     me.life = "active" if approved else "declined"
     d.touch(me)
     for message in list(me.mailbox.view("queued")):
@@ -131,10 +133,10 @@ def _answer_proposal(d: Decision, me: Thread, approved: bool, because: str) -> N
     notices.tell(d, me, me.created_by or "", "approved" if approved else "denied", news)
 
 
-def _reply(d: Decision, me: Thread, text: str) -> None:
+def _reply(d: Decision, me: ThreadRecord, text: str) -> None:
     mail.accept(d, me, mail.Deliver(OPERATOR, text))
 
 
-def _quoted(pending: Pending) -> str:
+def _quoted(pending: PendingRecord) -> str:
     """These are the agent's words, inside the operator's."""
     return json.dumps(one_line(pending.summary), ensure_ascii=False)

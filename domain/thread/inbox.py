@@ -13,9 +13,9 @@ from itertools import chain
 from threadpost.domain import envelope
 from threadpost.domain.decision import Decision
 from threadpost.domain.history import DoneMail
-from threadpost.domain.mailbox import Message
+from threadpost.domain.mailbox import MessageRecord
 from threadpost.domain.messages import thread_rule
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Fetched, Inbox
 from threadpost.domain.text import PAGE_BYTES, result_bytes
@@ -32,7 +32,7 @@ class Fetch:
 
 
 @thread_rule
-def fetch(d: Decision, me: Thread, it: Fetch) -> Inbox:
+def fetch(d: Decision, me: ThreadRecord, it: Fetch) -> Inbox:
     if not me.pulls:
         raise Refused("invalid", "Your mail comes to you as prompts. End your turn to get it.")
     if (it.after or 0) > me.handed_out:
@@ -46,7 +46,7 @@ def fetch(d: Decision, me: Thread, it: Fetch) -> Inbox:
         confirm(d, me, message)
 
     page: list[Fetched] = []
-    fresh: list[Message] = []
+    fresh: list[MessageRecord] = []
     room, position, more = PAGE_BYTES - _FRAME_BYTES, me.handed_out, False
     for message in chain(again, me.mailbox.view("queued")):
         is_fresh = message.state == "queued"
@@ -66,7 +66,7 @@ def fetch(d: Decision, me: Thread, it: Fetch) -> Inbox:
     return Inbox(messages=page, more=more)
 
 
-def confirm(d: Decision, me: Thread, message: Message) -> None:
+def confirm(d: Decision, me: ThreadRecord, message: MessageRecord) -> None:
     """The reader has had what was handed out of it, which may be only a part."""
     end = _part_end(me, message)
     if end == len(message.text):
@@ -76,7 +76,7 @@ def confirm(d: Decision, me: Thread, message: Message) -> None:
         mail.queue(d, me, message)
 
 
-def _handed_out_after(d: Decision, me: Thread, after: int | None) -> Iterable[Message]:
+def _handed_out_after(d: Decision, me: ThreadRecord, after: int | None) -> Iterable[MessageRecord]:
     had = me.mailbox.view("delivered") if after is None else me.mailbox.handed_over()
     still_open = sorted((m for m in had if m.position > (after or 0)), key=lambda m: m.position)
     if after is None or len(still_open) == me.handed_out - after:
@@ -86,7 +86,7 @@ def _handed_out_after(d: Decision, me: Thread, after: int | None) -> Iterable[Me
     return heapq.merge(still_open, repeats, key=lambda message: message.position)
 
 
-def _hand_out(d: Decision, me: Thread, fresh: list[Message]) -> None:
+def _hand_out(d: Decision, me: ThreadRecord, fresh: list[MessageRecord]) -> None:
     turns.hand_over(d, fresh, "prompt")
     for message in fresh:
         message.repeat = True  # If it is handed out again, it says so.
@@ -100,7 +100,9 @@ def _hand_out(d: Decision, me: Thread, fresh: list[Message]) -> None:
         notices.tell_senders(d, me, owed, "fetched", "has fetched {mail}.")
 
 
-def _fetched(d: Decision, me: Thread, message: Message, position: int) -> tuple[Fetched, bool]:
+def _fetched(
+    d: Decision, me: ThreadRecord, message: MessageRecord, position: int
+) -> tuple[Fetched, bool]:
     """And whether it is a part that another follows."""
     start, end = message.offset, _part_end(me, message)
     goes_on = end < len(message.text) and message.state != "done"
@@ -117,7 +119,7 @@ def _fetched(d: Decision, me: Thread, message: Message, position: int) -> tuple[
     return fetched.of(letter), goes_on
 
 
-def _part_end(me: Thread, message: Message) -> int:
+def _part_end(me: ThreadRecord, message: MessageRecord) -> int:
     """An agent cuts a tool's result that is too long. A program takes it in one piece."""
     if not me.terminal:
         return len(message.text)

@@ -8,13 +8,13 @@ from threadpost.domain.effects import Answer
 from threadpost.domain.ids import OPERATOR
 from threadpost.domain.messages import thread_rule
 from threadpost.domain.phases import IN_TURN
-from threadpost.domain.records import Thread
+from threadpost.domain.records import ThreadRecord
 from threadpost.domain.results import Receipt
 from threadpost.domain.text import counted
 from threadpost.domain.thread import mail, notices
 
 
-def review(d: Decision, me: Thread) -> None:
+def review(d: Decision, me: ThreadRecord) -> None:
     """This follows every message, so nothing can be stuck without an item that says so."""
     if me.blocked and not (me.pulls or me.has_agent or me.mailbox.unhandled):
         me.blocked = None  # No mail is left to try with, so nothing else would ever clear it.
@@ -31,12 +31,12 @@ def review(d: Decision, me: Thread) -> None:
         d.close_all(me, "stalled")
 
 
-def _is_tried(me: Thread) -> bool:
+def _is_tried(me: ThreadRecord) -> bool:
     """Where all its mail is held, the hold is what waits for the operator."""
     return me.life == "active" and bool(me.pulls or me.has_agent or me.mailbox.waking)
 
 
-def block(d: Decision, me: Thread, reason: str, detail: str = "", *, at_start: bool) -> None:
+def block(d: Decision, me: ThreadRecord, reason: str, detail: str = "", *, at_start: bool) -> None:
     if me.blocked != reason:
         d.close_all(me, "blocked")
     me.blocked, me.blocked_at_start = reason, at_start
@@ -49,12 +49,12 @@ def block(d: Decision, me: Thread, reason: str, detail: str = "", *, at_start: b
         notices.watch_block(d, me)
 
 
-def show_failed(d: Decision, me: Thread, cause: str) -> None:
+def show_failed(d: Decision, me: ThreadRecord, cause: str) -> None:
     d.close_all(me, "failed")
     d.open(me, "failed", f"{counted(me.mailbox.count('failed'), 'message')} failed.", cause)
 
 
-def show_stalled(d: Decision, me: Thread, what: str) -> None:
+def show_stalled(d: Decision, me: ThreadRecord, what: str) -> None:
     if not me.item("stalled"):
         seconds = d.limits.stall_seconds
         d.open(me, "stalled", f"Its turn has {what} for {seconds:,g} s (limits.stall_seconds).")
@@ -66,19 +66,19 @@ class NoSlot:
 
 
 @thread_rule
-def no_slot(d: Decision, me: Thread, _: NoSlot) -> None:
+def no_slot(d: Decision, me: ThreadRecord, _: NoSlot) -> None:
     if me.id in d.state.in_line:
         show_stalled(d, me, "had no free agent")
 
 
-def deny_requests(d: Decision, me: Thread) -> None:
+def deny_requests(d: Decision, me: ThreadRecord) -> None:
     """Close what its agent is waiting on."""
     for pending in [it for it in me.pending.values() if it.request]:
         d.close(pending)
         d.then(Answer(me.id, pending.request, "deny"))
 
 
-def questions(thread: Thread) -> int:
+def questions(thread: ThreadRecord) -> int:
     return sum(pending.kind == "question" for pending in thread.pending.values())
 
 
@@ -91,7 +91,7 @@ class Question:
 
 
 @thread_rule
-def question(d: Decision, me: Thread, it: Question) -> Receipt:
+def question(d: Decision, me: ThreadRecord, it: Question) -> Receipt:
     item = d.open(me, "question", it.text, it.text)
     receipt = Receipt(
         accepted=True,

@@ -6,9 +6,9 @@ from threadpost.domain import requests, views
 from threadpost.domain.decision import Decision
 from threadpost.domain.effects import SetTimer
 from threadpost.domain.ids import HUB, MESSAGE_ID_CHARS, OPERATOR
-from threadpost.domain.mailbox import Message, MessageState, Outcome
+from threadpost.domain.mailbox import MessageRecord, MessageState, Outcome
 from threadpost.domain.messages import Attended, thread_rule
-from threadpost.domain.records import Hold, Thread
+from threadpost.domain.records import Hold, ThreadRecord
 from threadpost.domain.results import Receipt
 from threadpost.domain.text import first_line
 from threadpost.domain.thread import notices
@@ -30,14 +30,14 @@ class Deliver:
 
 
 @thread_rule
-def accept(d: Decision, me: Thread, it: Deliver) -> Receipt:
+def accept(d: Decision, me: ThreadRecord, it: Deliver) -> Receipt:
     if it.hold and not me.hold:
         hold(d, me, it.hold)
     if not me.title and it.sender == OPERATOR:
         me.title = first_line(it.text)
     state: MessageState = "held" if me.hold else "queued"
     place = d.state.last_number + 1, d.new_id("msg", MESSAGE_ID_CHARS), me.id, me.sequence + 1
-    message = Message(*place, it.sender, it.text, it.wake, d.now, state, it.notify, it.hops)
+    message = MessageRecord(*place, it.sender, it.text, it.wake, d.now, state, it.notify, it.hops)
     message.about, message.outcome = it.about, it.outcome
     d.accept(me, message)
     if it.notify:
@@ -56,7 +56,7 @@ class SetWait:
 
 
 @thread_rule
-def set_wait(d: Decision, me: Thread, it: SetWait) -> None:
+def set_wait(d: Decision, me: ThreadRecord, it: SetWait) -> None:
     me.wait_for, me.wait_until = " ".join(it.threads), it.until
     me.mailbox.mute(it.threads)
     d.touch(me)
@@ -64,20 +64,20 @@ def set_wait(d: Decision, me: Thread, it: SetWait) -> None:
         d.then(SetTimer(me.id, "wait", None))
 
 
-def hold(d: Decision, me: Thread, why: Hold) -> None:
+def hold(d: Decision, me: ThreadRecord, why: Hold) -> None:
     d.close_all(me, "held")
     me.hold = why
     d.open(me, "held", views.HOLD_REASONS[why])
 
 
-def hold_all(d: Decision, me: Thread, why: Hold) -> None:
+def hold_all(d: Decision, me: ThreadRecord, why: Hold) -> None:
     if me.hold != why:
         hold(d, me, why)
     for message in list(me.mailbox.view("queued")):
         d.move(message, "held")
 
 
-def release(d: Decision, me: Thread) -> None:
+def release(d: Decision, me: ThreadRecord) -> None:
     """The operator lets it go on."""
     me.hold = None
     d.close_all(me, "held")
@@ -86,20 +86,22 @@ def release(d: Decision, me: Thread) -> None:
     d.tell_supervisor(Attended(me.id))
 
 
-def try_again(d: Decision, me: Thread, state: MessageState) -> None:
+def try_again(d: Decision, me: ThreadRecord, state: MessageState) -> None:
     """Queue the mail in this state, with a fresh count of tries and hops."""
     for message in list(me.mailbox.view(state)):
         message.tries = message.hops = 0
         queue(d, me, message)
 
 
-def end_rest(d: Decision, me: Thread) -> None:
+def end_rest(d: Decision, me: ThreadRecord) -> None:
     me.setbacks, me.retry_at = 0, None
     d.shift(me, "rested")
     d.save(me)
 
 
-def requeue(d: Decision, me: Thread, message: Message, *, seen: bool, charged: bool) -> None:
+def requeue(
+    d: Decision, me: ThreadRecord, message: MessageRecord, *, seen: bool, charged: bool
+) -> None:
     """Put delivered mail back. Unless `charged`, that delivery uses up no try."""
     message.repeat = message.repeat or seen
     message.tries -= not charged
@@ -109,12 +111,14 @@ def requeue(d: Decision, me: Thread, message: Message, *, seen: bool, charged: b
     queue(d, me, message)
 
 
-def queue(d: Decision, me: Thread, message: Message) -> None:
+def queue(d: Decision, me: ThreadRecord, message: MessageRecord) -> None:
     """Any hold but a stop covers only the mail that came after it."""
     d.move(message, "held" if me.hold == "stop" else "queued")
 
 
-def deny(d: Decision, me: Thread, messages: list[Message], why: str, *, wake: bool = True) -> None:
+def deny(
+    d: Decision, me: ThreadRecord, messages: list[MessageRecord], why: str, *, wake: bool = True
+) -> None:
     for message in messages:
         message.notify = False
         # The hub's quiet notes to the agent are no one's task, and still hold.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from threadpost.domain import envelope
 from threadpost.domain.decision import Decision
 from threadpost.domain.effects import SetTimer
-from threadpost.domain.mailbox import Message, Outcome
+from threadpost.domain.mailbox import MessageRecord, Outcome
 from threadpost.domain.messages import SendNotice, thread_rule
 from threadpost.domain.phases import AT_WORK
-from threadpost.domain.records import Thread, TurnEnd
+from threadpost.domain.records import ThreadRecord, TurnEnd
 
 BLOCKED_SECONDS = 30.0
 _IDS_IN_A_NOTICE = 20
@@ -21,7 +21,7 @@ _ENDINGS: dict[TurnEnd, str] = {
 
 
 def tell(
-    d: Decision, me: Thread, to: str, outcome: Outcome, news: str, *, wake: bool = True
+    d: Decision, me: ThreadRecord, to: str, outcome: Outcome, news: str, *, wake: bool = True
 ) -> None:
     # A notice carries on the chain of the turn that it reports, but not of the operator's doing.
     hops = 0 if outcome in ("archived", "approved", "denied") else me.hops
@@ -31,8 +31,8 @@ def tell(
 
 def tell_senders(
     d: Decision,
-    me: Thread,
-    messages: Iterable[Message],
+    me: ThreadRecord,
+    messages: Iterable[MessageRecord],
     outcome: Outcome,
     news: str,
     *,
@@ -49,7 +49,7 @@ def tell_senders(
         tell(d, me, sender, outcome, news.replace("{mail}", mail, 1), wake=wake)
 
 
-def take_owed(d: Decision, messages: Iterable[Message]) -> list[Message]:
+def take_owed(d: Decision, messages: Iterable[MessageRecord]) -> list[MessageRecord]:
     """Those whose sender asked for a notice. The caller gives it, so it is no longer owed."""
     owed = [message for message in messages if message.notify]
     for message in owed:
@@ -58,7 +58,7 @@ def take_owed(d: Decision, messages: Iterable[Message]) -> list[Message]:
     return owed
 
 
-def turn_ended(d: Decision, me: Thread, how: TurnEnd) -> None:
+def turn_ended(d: Decision, me: ThreadRecord, how: TurnEnd) -> None:
     owed = take_owed(d, me.mailbox.view("done"))
     if how == "completed":
         owed = [message for message in owed if message.reply != "reported"]
@@ -70,7 +70,7 @@ def turn_ended(d: Decision, me: Thread, how: TurnEnd) -> None:
     tell_senders(d, me, written, how, f"{news} It wrote to you during that turn.")
 
 
-def review(d: Decision, me: Thread) -> None:
+def review(d: Decision, me: ThreadRecord) -> None:
     """Notices wait for the turn that takes an answer, but not for one that is held or given up."""
     if me.mailbox.count("done") and not (
         me.phase in AT_WORK or me.mailbox.waking or me.awaits_answer
@@ -86,14 +86,14 @@ class Sent:
     wake: bool
 
 
-def cares_for_sends(thread: Thread) -> bool:
+def cares_for_sends(thread: ThreadRecord) -> bool:
     mailbox = thread.mailbox
     owes = mailbox.has_had_notify and any(message.notify for message in mailbox.handed_over())
     return bool(owes or thread.worked or thread.blocked)
 
 
 @thread_rule
-def sent(d: Decision, me: Thread, it: Sent) -> None:
+def sent(d: Decision, me: ThreadRecord, it: Sent) -> None:
     me.worked = False
     if me.phase in AT_WORK:
         me.blocked = None  # It has reached its model again.
@@ -105,7 +105,7 @@ def sent(d: Decision, me: Thread, it: Sent) -> None:
             d.move(message, message.state)
 
 
-def worked(d: Decision, me: Thread) -> None:
+def worked(d: Decision, me: ThreadRecord) -> None:
     """What it sent before this work was not its last word."""
     me.hops, me.worked = 0, True
     d.save(me)
@@ -131,20 +131,20 @@ class ToldOfBlock:
 
 
 @thread_rule
-def told_of_block(d: Decision, me: Thread, it: ToldOfBlock) -> None:
+def told_of_block(d: Decision, me: ThreadRecord, it: ToldOfBlock) -> None:
     for message in [m for m in me.mailbox.open.values() if m.notify and m.sender == it.thread]:
         message.warned = True
         d.move(message, message.state)
 
 
-def watch_block(d: Decision, me: Thread) -> None:
+def watch_block(d: Decision, me: ThreadRecord) -> None:
     if item := me.item("blocked"):
         due = StillBlocked(item.id, me.sequence)
         d.then(SetTimer(me.id, f"blocked {me.sequence}", BLOCKED_SECONDS, due))
 
 
 @thread_rule
-def still_blocked(d: Decision, me: Thread, it: StillBlocked) -> None:
+def still_blocked(d: Decision, me: ThreadRecord, it: StillBlocked) -> None:
     if it.item not in me.pending:
         return
     waiting = [*me.mailbox.view("delivered"), *me.mailbox.view("queued")]

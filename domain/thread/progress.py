@@ -8,10 +8,10 @@ from threadpost.domain import reports, views
 from threadpost.domain.decision import Decision
 from threadpost.domain.effects import AbandonAgent, Answer, SetTimer
 from threadpost.domain.ids import HUB
-from threadpost.domain.mailbox import Message
+from threadpost.domain.mailbox import MessageRecord
 from threadpost.domain.messages import Settled, thread_rule
 from threadpost.domain.phases import IN_TURN
-from threadpost.domain.records import Thread, TurnEnd
+from threadpost.domain.records import ThreadRecord, TurnEnd
 from threadpost.domain.reports import Fault, TurnEnded
 from threadpost.domain.thread import inbox, items, mail, notices, turns
 from threadpost.domain.thread.turns import TRIES
@@ -35,7 +35,7 @@ class Reports:
 
 
 @thread_rule
-def take(d: Decision, me: Thread, it: Reports) -> None:
+def take(d: Decision, me: ThreadRecord, it: Reports) -> None:
     for report in it.reports:
         if me.blocked and _is_from_model(report):
             _unblock(d, me)
@@ -90,7 +90,7 @@ class Rested:
 
 
 @thread_rule
-def rested(d: Decision, me: Thread, _: Rested) -> None:
+def rested(d: Decision, me: ThreadRecord, _: Rested) -> None:
     d.shift(me, "rested")
 
 
@@ -100,7 +100,7 @@ class Recover:
 
 
 @thread_rule
-def recover(d: Decision, me: Thread, _: Recover) -> None:
+def recover(d: Decision, me: ThreadRecord, _: Recover) -> None:
     notices.watch_block(d, me)
     _stopped(d, me, _HUB_DIED if me.phase in IN_TURN else None, seen=True)
     d.shift(me, "rested")
@@ -112,7 +112,7 @@ class WindDown:
 
 
 @thread_rule
-def wind_down(d: Decision, me: Thread, _: WindDown) -> None:
+def wind_down(d: Decision, me: ThreadRecord, _: WindDown) -> None:
     if me.phase in IN_TURN and me.phase != "cancelling" and not me.blocked:
         asked = " What it had asked is withdrawn." if me.asks else ""
         d.write(me, "hub", f"The hub was stopped during this turn, which is run again.{asked}")
@@ -125,13 +125,13 @@ class GiveUp:
 
 
 @thread_rule
-def give_up(d: Decision, me: Thread, _: GiveUp) -> None:
+def give_up(d: Decision, me: ThreadRecord, _: GiveUp) -> None:
     d.then(AbandonAgent(me.id))
     _stopped(d, me, None, seen=True)
     mail.hold_all(d, me, "failing")
 
 
-def terminal_turn_failed(d: Decision, me: Thread, fault: Fault) -> None:
+def terminal_turn_failed(d: Decision, me: ThreadRecord, fault: Fault) -> None:
     """Only mail that the turn had fetched loses a try."""
     d.shift(me, "end")
     if fault.kind == "blocked":
@@ -149,12 +149,12 @@ def _is_from_model(report: reports.Report) -> bool:
     return isinstance(report, reports.Worked | reports.Asked | reports.Questioned)
 
 
-def _unblock(d: Decision, me: Thread) -> None:
+def _unblock(d: Decision, me: ThreadRecord) -> None:
     me.blocked = None
     d.touch(me)
 
 
-def _ready(d: Decision, me: Thread, ready: reports.Ready) -> None:
+def _ready(d: Decision, me: ThreadRecord, ready: reports.Ready) -> None:
     if not d.shift(me, "ready"):
         return
     me.can_steer, me.retiring = ready.can_steer, ""
@@ -172,7 +172,7 @@ def _ready(d: Decision, me: Thread, ready: reports.Ready) -> None:
         _unblock(d, me)
 
 
-def _used(d: Decision, me: Thread, used: reports.Used) -> None:
+def _used(d: Decision, me: ThreadRecord, used: reports.Used) -> None:
     me.tokens += used.tokens
     if used.cost is not None:
         me.cost = (me.cost or 0) + used.cost
@@ -182,7 +182,7 @@ def _used(d: Decision, me: Thread, used: reports.Used) -> None:
     d.save(me)
 
 
-def _asked(d: Decision, me: Thread, it: reports.Asked | reports.Questioned) -> None:
+def _asked(d: Decision, me: ThreadRecord, it: reports.Asked | reports.Questioned) -> None:
     if me.phase in ("cancelling", "stopping") or me.life != "active":
         d.then(Answer(me.id, it.request, "deny"))
     elif isinstance(it, reports.Questioned):
@@ -196,7 +196,7 @@ def _asked(d: Decision, me: Thread, it: reports.Asked | reports.Questioned) -> N
         d.open(me, "permission", it.summary, it.detail, it.request, json.dumps(it.options))
 
 
-def _steered(d: Decision, me: Thread, steered: reports.Steered) -> None:
+def _steered(d: Decision, me: ThreadRecord, steered: reports.Steered) -> None:
     d.shift(me, "steer_taken" if steered.outcome == "taken" else "no_steering")
     for message in [m for m in me.mailbox.view("delivered") if m.route == "offered"]:
         if steered.outcome == "taken":
@@ -206,7 +206,7 @@ def _steered(d: Decision, me: Thread, steered: reports.Steered) -> None:
             mail.requeue(d, me, message, seen=steered.outcome == "unknown", charged=False)
 
 
-def _turn_ended(d: Decision, me: Thread, ended: TurnEnded) -> None:
+def _turn_ended(d: Decision, me: ThreadRecord, ended: TurnEnded) -> None:
     # After a cancel, Claude runs what was steered in as a turn that nobody asked for.
     steer_left = ended.how != "completed" and any(
         message.route != "prompt" for message in me.mailbox.view("delivered")
@@ -217,7 +217,7 @@ def _turn_ended(d: Decision, me: Thread, ended: TurnEnded) -> None:
         turns.stop_agent(d, me)
 
 
-def finish(d: Decision, me: Thread, ended: TurnEnded) -> None:
+def finish(d: Decision, me: ThreadRecord, ended: TurnEnded) -> None:
     how, seen = ended.how, ended.seen or ended.how != "cancelled"
     d.shift(me, "end")
     for message in list(me.mailbox.view("delivered")):
@@ -237,7 +237,7 @@ def finish(d: Decision, me: Thread, ended: TurnEnded) -> None:
     _close_turn(d, me, None if goes_on else how)
 
 
-def _close_turn(d: Decision, me: Thread, how: TurnEnd | None) -> None:
+def _close_turn(d: Decision, me: ThreadRecord, how: TurnEnd | None) -> None:
     if me.pending:
         items.deny_requests(d, me)
         d.close_all(me, "stalled")
@@ -246,7 +246,7 @@ def _close_turn(d: Decision, me: Thread, how: TurnEnd | None) -> None:
         notices.turn_ended(d, me, how)
 
 
-def _stopped(d: Decision, me: Thread, fault: Fault | None, seen: bool) -> None:
+def _stopped(d: Decision, me: ThreadRecord, fault: Fault | None, seen: bool) -> None:
     if not me.has_agent:
         return
     turns.cut_background(d, me)
@@ -267,13 +267,13 @@ def _stopped(d: Decision, me: Thread, fault: Fault | None, seen: bool) -> None:
         put_back(d, me, seen)
 
 
-def put_back(d: Decision, me: Thread, seen: bool, *, charged: bool = False) -> None:
+def put_back(d: Decision, me: ThreadRecord, seen: bool, *, charged: bool = False) -> None:
     for message in list(me.mailbox.view("delivered")):
         mail.requeue(d, me, message, seen=seen or message.route != "prompt", charged=charged)
     _close_turn(d, me, "interrupted")
 
 
-def _block(d: Decision, me: Thread, fault: Fault, *, at_start: bool, seen: bool) -> None:
+def _block(d: Decision, me: ThreadRecord, fault: Fault, *, at_start: bool, seen: bool) -> None:
     reason, seconds = fault.reason, FIRST_REST_SECONDS * 2 ** min(me.setbacks, 20)
     # Threads that one usage limit blocked should not all come back in the same moment.
     seconds = min(seconds, LONGEST_REST_SECONDS) * d.setting.world.random.uniform(0.5, 1)
@@ -290,7 +290,7 @@ def _block(d: Decision, me: Thread, fault: Fault, *, at_start: bool, seen: bool)
     _rest(d, me, seconds)
 
 
-def _charge_a_try(d: Decision, me: Thread, fault: Fault, in_turn: bool, seen: bool) -> None:
+def _charge_a_try(d: Decision, me: ThreadRecord, fault: Fault, in_turn: bool, seen: bool) -> None:
     if fault is _HUB_DIED and me.blocked:
         put_back(d, me, seen)  # It was only checking whether the block had ended.
         return
@@ -313,7 +313,7 @@ def _charge_a_try(d: Decision, me: Thread, fault: Fault, in_turn: bool, seen: bo
         _rest(d, me, FIRST_REST_SECONDS * tries * d.setting.world.random.uniform(0.5, 1))
 
 
-def _fail(d: Decision, me: Thread, spent: list[Message], cause: str) -> None:
+def _fail(d: Decision, me: ThreadRecord, spent: list[MessageRecord], cause: str) -> None:
     me.last_turn, me.hops = "failed", max(message.hops for message in spent) + 1
     d.write(me, "hub", f"Gave up after {TRIES} tries. `threadpost release` tries again.")
     for message in spent:
@@ -326,7 +326,7 @@ def _fail(d: Decision, me: Thread, spent: list[Message], cause: str) -> None:
     d.tell_supervisor(Settled(me.id, failed=True))
 
 
-def _rest(d: Decision, me: Thread, seconds: float) -> None:
+def _rest(d: Decision, me: ThreadRecord, seconds: float) -> None:
     d.shift(me, "rest")
     me.retry_at = d.now + seconds
     d.then(SetTimer(me.id, "rest", seconds, Rested()))

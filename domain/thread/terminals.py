@@ -14,7 +14,7 @@ from threadpost.domain import views
 from threadpost.domain.decision import Decision
 from threadpost.domain.messages import Attended, Call, thread_rule
 from threadpost.domain.phases import IN_TURN
-from threadpost.domain.records import EXTERNAL, Thread
+from threadpost.domain.records import EXTERNAL, ThreadRecord
 from threadpost.domain.refusals import Refused
 from threadpost.domain.reports import (
     Acting,
@@ -44,7 +44,7 @@ class Open(Call[None]):
 
 
 @thread_rule
-def open_terminal(d: Decision, me: Thread, it: Open) -> None:
+def open_terminal(d: Decision, me: ThreadRecord, it: Open) -> None:
     if me.provider == EXTERNAL:
         raise Refused("invalid", f"{me.id} is external, so it has no conversation to open.")
     if me.provider != it.agent:
@@ -78,7 +78,7 @@ class HandOut(Call[Start | None]):
 
 
 @thread_rule
-def hand_out(d: Decision, me: Thread, _: HandOut) -> Start | None:
+def hand_out(d: Decision, me: ThreadRecord, _: HandOut) -> Start | None:
     if not me.terminal_process:
         raise Refused("missing", "That terminal is not open.")
     if me.has_agent:
@@ -122,7 +122,7 @@ class TerminalReports(Call[None]):
 
 
 @thread_rule
-def take(d: Decision, me: Thread, it: TerminalReports) -> None:
+def take(d: Decision, me: ThreadRecord, it: TerminalReports) -> None:
     if it.number is None and me.terminal_process != it.process:
         return
     _opened_by(d.state, me.id, it.process)
@@ -133,14 +133,14 @@ def take(d: Decision, me: Thread, it: TerminalReports) -> None:
             _take(d, me, report)
 
 
-def _opened_by(state: State, thread_id: str, process: str) -> Thread:
+def _opened_by(state: State, thread_id: str, process: str) -> ThreadRecord:
     thread = state.terminals.get(thread_id)
     if thread is None or thread.terminal_process != process:
         raise Refused("missing", "That terminal is not open.")
     return thread
 
 
-def _take(d: Decision, me: Thread, report: TerminalReport) -> None:
+def _take(d: Decision, me: ThreadRecord, report: TerminalReport) -> None:
     match report:
         case Typed():
             mail.release(d, me)
@@ -176,14 +176,14 @@ class Shared:
     """Another thread's terminal has taken this thread's conversation, or has let it go."""
 
 
-def _tell_sharers(d: Decision, me: Thread) -> None:
+def _tell_sharers(d: Decision, me: ThreadRecord) -> None:
     for other in d.state.threads.values() if me.conversation else ():
         if other.conversation == me.conversation and other is not me:
             d.tell(other.id, Shared())
 
 
 @thread_rule
-def shared(d: Decision, me: Thread, _: Shared) -> None:
+def shared(d: Decision, me: ThreadRecord, _: Shared) -> None:
     if d.state.terminal_showing(me):
         turns.stop_agent(d, me)  # Two processes would each write their own history.
     elif me.blocked_at_start:
@@ -191,7 +191,7 @@ def shared(d: Decision, me: Thread, _: Shared) -> None:
         d.save(me)
 
 
-def _start_parts_again(d: Decision, me: Thread) -> None:
+def _start_parts_again(d: Decision, me: ThreadRecord) -> None:
     """The next conversation has not read the parts that this one has."""
     for message in [m for m in me.mailbox.open.values() if m.offset and m.state != "done"]:
         if message.state == "delivered":
@@ -200,7 +200,7 @@ def _start_parts_again(d: Decision, me: Thread) -> None:
         d.move(message, message.state)
 
 
-def _close(d: Decision, me: Thread) -> None:
+def _close(d: Decision, me: ThreadRecord) -> None:
     if me.phase in ("terminal_working", "terminal_asking"):
         me.last_turn = "interrupted"
     turns.cut_background(d, me)
@@ -214,6 +214,6 @@ def _close(d: Decision, me: Thread) -> None:
     progress.put_back(d, me, seen=True)
 
 
-def _forget_faults(d: Decision, me: Thread) -> None:
+def _forget_faults(d: Decision, me: ThreadRecord) -> None:
     mail.end_rest(d, me)
     me.blocked, me.lacks_tools = None, False

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import results, views
 from threadpost.domain.decision import Change
-from threadpost.domain.mailbox import Message, MessageState
-from threadpost.domain.records import Entry
+from threadpost.domain.mailbox import MessageRecord, MessageState
+from threadpost.domain.records import EntryRecord
 
 _BACKLOG_CHARS = 1_000_000
 _CHARS_PER_ENTRY = 200  # What an entry counts for beside its text, so that their number is bounded.
@@ -23,7 +23,9 @@ class News:
     missed: bool = False  # It is not known: the reader is new or far behind, or history is gone.
     pending: bool = False
     threads: set[str] = field(default_factory=set)
-    _written: dict[str, Entry | tuple[Message, MessageState]] = field(default_factory=dict)
+    _written: dict[str, EntryRecord | tuple[MessageRecord, MessageState]] = field(
+        default_factory=dict
+    )
     _chars: int = 0
 
     def add(self, change: Change, thread: str | None) -> bool:
@@ -46,7 +48,11 @@ class News:
             self._written.clear()
         return bool(self.missed or self.threads or self._written)
 
-    def _keep(self, record: Entry | Message, news: Entry | tuple[Message, MessageState]) -> None:
+    def _keep(
+        self,
+        record: EntryRecord | MessageRecord,
+        news: EntryRecord | tuple[MessageRecord, MessageState],
+    ) -> None:
         self._written[record.id] = news
         self._chars += len(record.text) + _CHARS_PER_ENTRY
 
@@ -54,7 +60,7 @@ class News:
         """Transcript entries that are new or changed, each after the id of its thread."""
         return [
             (it.thread, views.entry(it))
-            if isinstance(it, Entry)
+            if isinstance(it, EntryRecord)
             else (it[0].thread, views.entry(*it))
             for it in self._written.values()
         ]
