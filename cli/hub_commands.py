@@ -31,8 +31,11 @@ def serve(port: int | None, by_itself: bool) -> None:
     every project's agents.
     """
     gc.disable()  # Until the hub serves. It would take a fifth of the start, and free nothing.
+    import pydantic
     import uvloop
 
+    # The SDKs define hundreds of models that the hub never uses, at a quarter of its start.
+    pydantic.BaseModel.model_config["defer_build"] = True
     from threadpost.hub import foreground
 
     home = operator_home()
