@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -82,10 +82,10 @@ class Terminal(McpClient):
         return self.process.returncode
 
 
-@pytest.fixture
-def make_hub(tmp_path):
+@contextmanager
+def hub_with_terminals(folder):
     """Its `claude` is the fake terminal on the PATH, and the fake agent under the hub."""
-    hub = Hub(tmp_path)
+    hub = Hub(folder)
     program = hub.fake / "claude"
     program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -ISB "{FAKE_TERMINAL}" "$@"\n')
     program.chmod(0o755)
@@ -99,8 +99,15 @@ def make_hub(tmp_path):
 
 
 @pytest.fixture
-def hub(make_hub):
-    return make_hub()
+def make_hub(tmp_path):
+    with hub_with_terminals(tmp_path) as make:
+        yield make
+
+
+@pytest.fixture(scope="module")
+def shared_hub(tmp_path_factory):
+    with hub_with_terminals(tmp_path_factory.mktemp("terminals")) as make:
+        yield make()
 
 
 def test_the_command_becomes_the_agent_with_the_users_arguments_folder_and_status(hub):
@@ -153,7 +160,8 @@ def test_one_ring_stands_for_all_mail_and_carries_none_of_it(hub):
 
 
 @pytest.mark.parametrize("how", ["completed", "interrupted"])
-def test_confirmed_mail_is_done_at_once_and_its_notice_waits_for_the_turns_end(hub, how):
+def test_confirmed_mail_is_done_at_once_and_its_notice_waits_for_the_turns_end(make_hub, how):
+    hub = make_hub()
     terminal, sibling = Terminal(hub), hub.external()
     sibling.send(terminal, "task", notify=True)
     terminal.prompt(terminal.rings(1)[0])
@@ -293,7 +301,8 @@ def test_a_turn_that_fails_or_is_cut_short_repeats_what_it_fetched(hub):
 
 
 @pytest.mark.parametrize("failed", [False, True])
-def test_a_turn_whose_end_no_hook_tells_is_judged_by_the_agents_files(hub, failed):
+def test_a_turn_whose_end_no_hook_tells_is_judged_by_the_agents_files(make_hub, failed):
+    hub = make_hub()
     terminal, sibling = Terminal(hub), hub.external()
     (sessions := hub.folder / "user/.claude/sessions").mkdir(parents=True)
     conversation = hub.folder / "conversation.jsonl"
@@ -313,7 +322,8 @@ def test_a_turn_whose_end_no_hook_tells_is_judged_by_the_agents_files(hub, faile
     assert hub.states(terminal.id) == ["queued" if failed else "done"]
 
 
-def test_hooks_go_on_without_the_hub_which_hears_of_them_later(hub):
+def test_hooks_go_on_without_the_hub_which_hears_of_them_later(make_hub):
+    hub = make_hub()
     terminal, sibling = Terminal(hub), hub.external()
     hub.kill()
     assert terminal.prompt("Meanwhile") == terminal.use_tool() == ""
@@ -332,7 +342,8 @@ def test_hooks_go_on_without_the_hub_which_hears_of_them_later(hub):
     assert len(terminal.inbox()) == 1
 
 
-def test_a_terminal_that_closed_while_the_hub_was_down_is_found_closed(hub):
+def test_a_terminal_that_closed_while_the_hub_was_down_is_found_closed(make_hub):
+    hub = make_hub()
     terminal = Terminal(hub)
     hub.kill()
     terminal.exit()
@@ -355,7 +366,8 @@ def test_reason_tells_of_a_route_that_has_stopped_working(hub):
     hub.wait_for(terminal.id, "stopped")
 
 
-def test_reason_tells_of_a_hub_that_has_moved(hub):
+def test_reason_tells_of_a_hub_that_has_moved(make_hub):
+    hub = make_hub()
     terminal = Terminal(hub)
     hub.shutdown()
     (hub.home.path / "port").unlink()
