@@ -13,8 +13,8 @@ from load import LEGACY, MODERN, Call, Connection, opened, per_second
 from stage import MESSAGE, Line, bare_environment, peer, scratch, unstarted_hub
 
 CLIENTS = 32
-ROUNDS = 5
-SECONDS = 0.6
+ROUNDS = 25  # Many short ones, because a shared machine changes its speed within a second.
+SECONDS = 0.2
 
 
 @asynccontextmanager
