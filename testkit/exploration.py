@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from threadpost.testkit.errors import BrokenPromise, Misuse
 from threadpost.testkit.faults import DELAYS, Strike, written
+from threadpost.testkit.loop import collector_paused
 from threadpost.testkit.simulation import MAX_STEPS, Simulation
 from threadpost.testkit.stage import Settings
 
@@ -88,7 +89,9 @@ def seed_list(seeds: Seeds) -> list[int]:
 
 def search(attempt: Attempt, seeds: Iterable[int], faults: bool) -> Failure | None:
     for seed in seeds:
-        if failure := attempt(Schedule(seed, faults)):
+        with collector_paused():
+            failure = attempt(Schedule(seed, faults))
+        if failure:
             return _shrink(attempt, _shrink(attempt, failure, _fewer), _shorter)
     return None
 

@@ -155,7 +155,7 @@ def _explore_arguments(item: pytest.Item) -> tuple[list[int], bool]:
 
 def _attempt(item: pytest.Item, run: _Run, schedule: Schedule) -> Failure | None:
     """Set up, call and tear down, so that each seed has fresh fixtures. Nothing is reported."""
-    run.schedule, run.sim = schedule, None
+    run.schedule = schedule
     hook = item.ihook
     error = _phase(item, "setup", partial(hook.pytest_runtest_setup, item=item))
     error = error or _phase(item, "call", partial(hook.pytest_runtest_call, item=item))
@@ -163,12 +163,13 @@ def _attempt(item: pytest.Item, run: _Run, schedule: Schedule) -> Failure | None
     tear_down = partial(hook.pytest_runtest_teardown, item=item, nextitem=item.parent)
     late_error = _phase(item, "teardown", tear_down)
     _make_new(item)
-    if run.sim is None:
+    sim, run.sim = run.sim, None
+    if sim is None:
         raise _NothingToExplore
     error = error or late_error
     if error is None or isinstance(error, pytest.skip.Exception):
         return None
-    return Failure.of(error, run.sim)
+    return Failure.of(error, sim)
 
 
 def _phase(

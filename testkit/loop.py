@@ -193,19 +193,15 @@ class VirtualLoop(asyncio.AbstractEventLoop):
 
     @contextmanager
     def _in_charge(self) -> Iterator[None]:
-        # The collector would run finalizers at moments that no seed fixes. It is slow here, too.
-        was_collecting, hooks, before = gc.isenabled(), sys.get_asyncgen_hooks(), self._thread
-        gc.disable()
-        sys.set_asyncgen_hooks(None, self._close_generator)
-        self._thread = threading.get_ident()
-        try:
-            with running_loop(self):
+        hooks, before = sys.get_asyncgen_hooks(), self._thread
+        with collector_paused(), running_loop(self):
+            sys.set_asyncgen_hooks(None, self._close_generator)
+            self._thread = threading.get_ident()
+            try:
                 yield
-        finally:
-            self._thread = before
-            sys.set_asyncgen_hooks(*hooks)
-            if was_collecting:
-                gc.enable()
+            finally:
+                self._thread = before
+                sys.set_asyncgen_hooks(*hooks)
 
     def _close_generator(self, generator: AsyncGenerator[Any, Any]) -> None:
         if self._thread == threading.get_ident():  # Else the collector chose the moment.
@@ -294,6 +290,18 @@ def _refuse(name: str, loop: VirtualLoop, *_: Any, **__: Any) -> NoReturn:
 for _name in vars(asyncio.AbstractEventLoop).keys() - vars(VirtualLoop).keys():
     if not _name.startswith("_"):
         setattr(VirtualLoop, _name, lambda *it, _name=_name, **named: _refuse(_name, *it, **named))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """It would run finalizers at moments that no seed fixes, and walk what is still in use."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 @contextmanager
