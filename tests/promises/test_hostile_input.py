@@ -131,7 +131,10 @@ def test_no_call_to_a_tool_or_to_the_api_breaks_the_hub_or_a_bystanders_calls(un
         status, body = me.post("tools/call", {"name": tool[0], "arguments": tool[1]})
         assert status == 400 or "result" in json.loads(body), body
         assert b'\\"unavailable\\"' not in body
-        status, body = post(f"{hub.url}/api/{command[0]}", json.dumps(command[1]), secret)
+        name, arguments = command
+        if name == "wait" and arguments.get("timeout") in (None, 100):
+            arguments = arguments | {"timeout": 0}  # It would rightly outlast the test's client.
+        status, body = post(f"{hub.url}/api/{name}", json.dumps(arguments), secret)
         assert status == 200 or (
             status < 500 and json.loads(body).keys() == {"reason", "detail"}
         ), body
