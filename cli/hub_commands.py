@@ -34,7 +34,7 @@ def serve(port: int | None, by_itself: bool) -> None:
     import pydantic
     import uvloop
 
-    # The SDKs define hundreds of models that the hub never uses, at a quarter of its start.
+    # The SDKs define hundreds of models that the hub never uses, and that are slow to build.
     pydantic.BaseModel.model_config["defer_build"] = True
     from threadpost.hub import foreground
 

@@ -77,9 +77,8 @@ class Change:
         self.revised: list[PendingRecord] = []
         self.purged: list[str] = []
         self.adopted: list[ThreadRecord] = []  # Their project has changed.
-        self.finished: list[
-            ThreadRecord
-        ] = []  # With all that they created, they have done their task.
+        # With all that they created, these have done their task.
+        self.finished: list[ThreadRecord] = []
         self.effects: list[Effect] = []
 
 
@@ -93,9 +92,8 @@ class Decision:
         self.now = setting.world.now()
         self.recalled = recalled
         self.change = Change()
-        self.owner: ThreadRecord | None = (
-            None  # The thread whose actor decides, or else the supervisor.
-        )
+        # The thread whose actor decides, or else the supervisor.
+        self.owner: ThreadRecord | None = None
         self.outgoing: list[tuple[str | None, object]] = []
 
     def tell(self, thread_id: str, message: object) -> None:

@@ -27,9 +27,7 @@ class State:
         self.threads: dict[str, ThreadRecord] = {}
         self.projects: dict[str, Project] = {}
         self.pending: dict[str, PendingRecord] = {}
-        self.slots: dict[
-            str, ThreadRecord
-        ] = {}  # Threads whose agent counts against `limits.agents`.
+        self.slots: dict[str, ThreadRecord] = {}  # Their agents count against `limits.agents`.
         self.in_line: dict[str, int] = {}  # Threads that need a slot, with their oldest message.
         self.terminals: dict[str, ThreadRecord] = {}  # Threads whose terminal is open.
         self.grants: dict[str, set[str]] = {}  # The threads that each reader may read.
