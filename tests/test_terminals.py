@@ -624,7 +624,8 @@ def test_a_process_keeps_its_name_when_the_clock_is_set(monkeypatch):
     assert is_alive(name) and not is_alive(name.replace(str(os.getpid()), str(os.getppid()), 1))
 
 
-def test_what_cannot_be_opened_is_refused_in_words_and_makes_no_thread(hub):
+def test_what_cannot_be_opened_is_refused_in_words_and_makes_no_thread(make_hub):
+    hub = make_hub()
     other, external = hub.new(title="Other"), hub.external().id
     (hub.fake / "opencode").symlink_to("claude")
     cases = {
