@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
 
@@ -12,6 +13,7 @@ from threadpost.hub.home import Address
 Json = dict[str, Any]
 
 _HELLO_SECONDS = 5.0
+_LOST = "The hub went away before it answered. Check whether the command took effect."
 
 
 class Client:
@@ -21,31 +23,27 @@ class Client:
 
     def answers(self) -> bool:
         """Whether the hub that left this address is still there."""
-        probe = self._connect(_HELLO_SECONDS)
-        try:
+        with suppress(Refused), closing(self._connect(_HELLO_SECONDS)) as probe:
             self._send(probe, "status", {}).read()
-        except Refused:
-            return False
-        finally:
-            probe.close()
-        return True
+            return True
+        return False
 
     def call(self, command: str, /, **arguments: object) -> Any:
         response = self._send(self._connection, command, arguments)
         try:
             return json.load(response)
         except (OSError, HTTPException):
-            raise _lost() from None
+            raise Refused("unavailable", _LOST) from None
 
     def stream(self, command: str, /, **arguments: object) -> Iterator[Any]:
         """Ends when the hub does."""
-        connection = self._connect()
-        try:
+        with suppress(OSError, HTTPException, ValueError), closing(self._connect()) as connection:
             yield from map(json.loads, self._send(connection, command, arguments))
-        except (OSError, HTTPException, ValueError):
-            return
-        finally:
-            connection.close()
+
+    def titles(self, threads: Iterable[str]) -> dict[str, str]:
+        """By id, in the order given. Those that are not threads are left out."""
+        ids = list(dict.fromkeys(threads))
+        return self.call("titles", threads=ids) if ids else {}
 
     def share_environment(self, folder: str, *, replace: bool = True) -> None:
         """Give this process's environment to the agents of a folder's project.
@@ -77,14 +75,7 @@ class Client:
             refusal = json.load(response)
             raise Refused(refusal["reason"], refusal["detail"])
         except (OSError, HTTPException):
-            raise _lost() from None
+            raise Refused("unavailable", _LOST) from None
         except (ValueError, KeyError, TypeError):
             detail = f"The hub failed with HTTP status {response.status}. Its log has the cause."
             raise Refused("unavailable", detail) from None
-
-
-def _lost() -> Refused:
-    return Refused(
-        "unavailable",
-        "The hub went away before it answered. Check whether the command took effect.",
-    )

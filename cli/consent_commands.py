@@ -125,6 +125,3 @@ def grant(reader: str, thread: str, revoke: bool) -> None:
     done = hub().call("grant", reader=reader, thread=thread, folder=here(), revoke=revoke)
     may = "may no longer" if revoke else "may now"
     show(done, lambda: f"{done['reader']} {may} read {done['threadId']}.")
-
-
-COMMANDS = [pending, approve, deny, answer, stop, release, grant]

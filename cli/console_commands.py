@@ -58,8 +58,7 @@ def export(thread: str | None, form: str) -> None:
     while before := pages[-1].get("next"):
         pages.append(client.call("conversation", thread=thread, folder=here(), before=before))
     messages = [mail for page in reversed(pages) for mail in page["messages"]]
-    parties = list(dict.fromkeys(mail[end] for mail in messages for end in ("from", "to")))
-    titles = client.call("titles", threads=parties)
+    titles = client.titles(mail[end] for mail in messages for end in ("from", "to"))
     if form == "json":
         threads = [{"threadId": thread_id, "title": title} for thread_id, title in titles.items()]
         print_json({"threads": threads, "messages": messages})
@@ -67,6 +66,3 @@ def export(thread: str | None, form: str) -> None:
     arrows = (Arrow(mail["from"], mail["to"], mail["text"], mail["state"]) for mail in messages)
     diagram = sequence_diagram(arrows, titles)
     show(diagram, lambda: diagram)
-
-
-COMMANDS = [console, export]

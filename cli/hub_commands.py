@@ -18,80 +18,17 @@ if TYPE_CHECKING:
     from threadpost.hub.admin.doctor import Finding
 
 
-@command("serve")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), help="0 picks a free one. Default: its last."
-)
-@click.option("--by-itself", is_flag=True, hidden=True)
-def serve(port: int | None, by_itself: bool) -> None:
-    """Run the hub in the foreground.
+@command("demo")
+def demo() -> None:
+    """Watch a team of scripted agents at work.
 
-    Other commands start it in the background, so you need this only to choose its port or to run
-    it as a service. It reads config.toml as it starts. Its environment lies beneath that of
-    every project's agents.
+    An architect creates two developers, they report back, and it archives them. On a terminal this
+    opens the console, with a proposal for you to approve, and runs until Ctrl-C. The processes,
+    ACP, MCP and SQLite are real. It needs no account, and leaves nothing behind.
     """
-    gc.disable()  # Until the hub serves. It would take a fifth of the start, and free nothing.
-    import pydantic
-    import uvloop
+    from threadpost.cli.demo import run
 
-    # The SDKs define hundreds of models that the hub never uses, and that are slow to build.
-    pydantic.BaseModel.model_config["defer_build"] = True
-    from threadpost.hub import foreground
-
-    home = operator_home()
-
-    def on_ready(url: str) -> None:
-        where = f"The hub of {display.short_path(str(home.path))} serves {url}. Ctrl-C stops it."
-        show({"url": url, "pid": os.getpid(), "version": VERSION}, lambda: where)
-
-    uvloop.run(foreground.serve(home, port, "command" if by_itself else "serve", on_ready))
-
-
-@command("status")
-def status() -> None:
-    """Say whether a hub runs, and where. Never starts one."""
-    home = Home.from_environment()
-    if not (client := launcher.reach(home)):
-        launcher.refuse_if_embedded(home)
-        raise Refused("unavailable", f"No hub answers on {home.path}. Most commands start one.")
-    _show_status(client)
-    if client.address.version != VERSION:
-        click.echo(launcher.other_version(client.address), err=True)
-
-
-def _show_status(client: Client) -> None:
-    url, pid, version, _ = client.address
-    summary = f"The hub serves {url} (process {pid}, version {version})."
-    show({"url": url, "pid": pid, "version": version}, lambda: summary)
-
-
-@command("shutdown")
-def shutdown() -> None:
-    """Stop the hub and its agents.
-
-    No mail is lost. Turns that this cuts short are run again when the hub next starts.
-    """
-    from threadpost.hub import lock
-
-    home = operator_home()
-    lock.resume(home)
-    if client := launcher.reach(home):
-        client.call("shutdown")
-        launcher.wait_for_exit(home, client.address)
-    show({"stopped": bool(client)}, lambda: "The hub has stopped." if client else "No hub runs.")
-
-
-@command("restart")
-def restart() -> None:
-    """Let running turns end, then start the hub afresh.
-
-    Do this after an upgrade, or after a change to config.toml. The agents of the current folder's
-    project get this shell's environment. Ctrl-C while it waits leaves the hub running as it was.
-    `shutdown` does not wait for turns.
-    """
-    from threadpost.cli import restart
-
-    _show_status(restart.restart(operator_home()))
+    run.demo()
 
 
 @command("install")
@@ -161,6 +98,82 @@ def _examine_hub(home: Home) -> "Finding":
     return Finding("hub", "ok", client.address.url)
 
 
+@command("status")
+def status() -> None:
+    """Say whether a hub runs, and where. Never starts one."""
+    home = Home.from_environment()
+    if not (client := launcher.reach(home)):
+        launcher.refuse_if_embedded(home)
+        raise Refused("unavailable", f"No hub answers on {home.path}. Most commands start one.")
+    _show_status(client)
+    if client.address.version != VERSION:
+        click.echo(launcher.other_version(client.address), err=True)
+
+
+def _show_status(client: Client) -> None:
+    url, pid, version, _ = client.address
+    summary = f"The hub serves {url} (process {pid}, version {version})."
+    show({"url": url, "pid": pid, "version": version}, lambda: summary)
+
+
+@command("serve")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="0 picks a free one. Default: its last."
+)
+@click.option("--by-itself", is_flag=True, hidden=True)
+def serve(port: int | None, by_itself: bool) -> None:
+    """Run the hub in the foreground.
+
+    Other commands start it in the background, so you need this only to choose its port or to run
+    it as a service. It reads config.toml as it starts. Its environment lies beneath that of
+    every project's agents.
+    """
+    gc.disable()  # Until the hub serves. It would take a fifth of the start, and free nothing.
+    import pydantic
+    import uvloop
+
+    # The SDKs define hundreds of models that the hub never uses, and that are slow to build.
+    pydantic.BaseModel.model_config["defer_build"] = True
+    from threadpost.hub import foreground
+
+    home = operator_home()
+
+    def on_ready(url: str) -> None:
+        where = f"The hub of {display.short_path(str(home.path))} serves {url}. Ctrl-C stops it."
+        show({"url": url, "pid": os.getpid(), "version": VERSION}, lambda: where)
+
+    uvloop.run(foreground.serve(home, port, "command" if by_itself else "serve", on_ready))
+
+
+@command("restart")
+def restart() -> None:
+    """Let running turns end, then start the hub afresh.
+
+    Do this after an upgrade, or after a change to config.toml. The agents of the current folder's
+    project get this shell's environment. Ctrl-C while it waits leaves the hub running as it was.
+    `shutdown` does not wait for turns.
+    """
+    from threadpost.cli import restart
+
+    _show_status(restart.restart(operator_home()))
+
+
+@command("shutdown")
+def shutdown() -> None:
+    """Stop the hub and its agents.
+
+    No mail is lost. Turns that this cuts short are run again when the hub next starts.
+    """
+    from threadpost.hub import lock
+
+    home = operator_home()
+    lock.resume(home)
+    if client := launcher.reach(home):
+        client.call("shutdown")
+        launcher.wait_for_exit(home, client.address)
+    show({"stopped": bool(client)}, lambda: "The hub has stopped." if client else "No hub runs.")
+
+
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
@@ -175,19 +188,3 @@ def completion(context: click.Context, shell: str) -> None:
     from threadpost.cli.completion_scripts import script
 
     click.echo(script(shell, context.find_root().command))
-
-
-@command("demo")
-def demo() -> None:
-    """Watch a team of scripted agents at work.
-
-    An architect creates two developers, they report back, and it archives them. On a terminal this
-    opens the console, with a proposal for you to approve, and runs until Ctrl-C. The processes,
-    ACP, MCP and SQLite are real. It needs no account, and leaves nothing behind.
-    """
-    from threadpost.cli.demo import run
-
-    run.demo()
-
-
-COMMANDS = [demo, install, doctor, status, serve, restart, shutdown, completion]

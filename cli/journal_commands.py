@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -118,34 +119,27 @@ def purge(thread: str | None, days: float | None, everywhere: bool, yes: bool) -
             "What they sent to other threads stays, and so do their agents' own histories"
             " and your backups."
         )
-        lines.append(_left_behind([row for row in rows if row["threadId"] in purged]))
-    show(purged, lambda: "\n".join(filter(None, lines)))
+    if left := list(_left_behind([row for row in rows if row["threadId"] in purged])):
+        lines += ["These stay too, until they are merged and you run `threadpost clean`:", *left]
+    show(purged, lambda: "\n".join(lines))
 
 
-def _left_behind(rows: list[Json]) -> str:
+def _left_behind(rows: list[Json]) -> Iterator[str]:
     """The worktrees and branches that the hub made for these threads, where they still exist."""
-    left, branches = [], cache(_branches)
     for row in rows:
         folder, branch = Path(row["workspace"]), f"threadpost/{row['threadId']}"
         if row["workspaceKind"] != "worktree" or folder.name != row["threadId"]:
             continue
         if folder.exists():
-            left.append(f"  the worktree {display.short_path(str(folder))}")
-        if branch in branches(row["project"]):
-            left.append(f"  the branch {branch}")
-    return (
-        "\n".join(["These stay too, until they are merged and you run `threadpost clean`:", *left])
-        if left
-        else ""
-    )
+            yield f"  the worktree {display.short_path(str(folder))}"
+        if branch in _branches(row["project"]):
+            yield f"  the branch {branch}"
 
 
+@cache
 def _branches(project: str) -> set[str]:
     import subprocess
 
     listing = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/threadpost"]
     done = subprocess.run(["git", "--git-dir", project, *listing], capture_output=True)
     return set(os.fsdecode(done.stdout).split())
-
-
-COMMANDS = [backup, purge]

@@ -3,8 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from threadpost.cli.client import Client
 from threadpost.domain.refusals import Refused
@@ -66,19 +65,16 @@ def other_version(address: Address) -> str:
     )
 
 
-@contextmanager
-def right_to_start(home: Home) -> Iterator[None]:
+def right_to_start(home: Home) -> AbstractContextManager[object]:
     """Of many commands at once, one starts the hub and the others then find it."""
     from filelock import FileLock, Timeout
 
     home.create()
     try:
-        held = FileLock(home.start_lock).acquire(timeout=2 * _START_SECONDS)
+        return FileLock(home.start_lock).acquire(timeout=2 * _START_SECONDS)
     except Timeout:
         detail = "Another command is still starting or restarting the hub. Wait for it, or end it."
         raise Refused("busy", detail) from None
-    with held:
-        yield
 
 
 def start(home: Home) -> Client:

@@ -106,8 +106,7 @@ def messages(thread: str | None) -> None:
         return
     shown = False
     for page in mail_pages(client, thread, here()):
-        parties = sorted({mail[key] for mail in page for key in ("from", "to")})
-        titles = client.call("titles", threads=parties)
+        titles = client.titles(mail[end] for mail in page for end in ("from", "to"))
         click.echo("\n".join(display.message(mail, titles) for mail in page))
         shown = True
     if not shown:
@@ -119,6 +118,3 @@ def mail_pages(client: Client, thread: str | None, folder: str) -> Iterator[list
     while "next" in (page := client.call("messages", thread=thread, folder=folder, after=after)):
         yield page["messages"]
         after = page["next"]
-
-
-COMMANDS = [send, wait, read, messages]

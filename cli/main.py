@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 import click
@@ -25,15 +26,22 @@ from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub.home import Home
 
+
+def _commands_in(*modules: ModuleType) -> list[click.Command]:
+    """In the order in which they are defined."""
+    members = (it for module in modules for it in vars(module).values())
+    return [it for it in members if isinstance(it, click.Command)]
+
+
 SECTIONS = {
-    "Threads": thread_commands.COMMANDS,
-    "Their work": worktree_commands.COMMANDS,
-    "Your own agents and clients": terminal_commands.COMMANDS,
-    "Messages": [*mail_commands.COMMANDS, search_command.search],
-    "What waits for you": consent_commands.COMMANDS,
-    "The whole team": console_commands.COMMANDS,
-    "The hub": hub_commands.COMMANDS,
-    "The journal": journal_commands.COMMANDS,
+    "Threads": _commands_in(thread_commands),
+    "Their work": _commands_in(worktree_commands),
+    "Your own agents and clients": _commands_in(terminal_commands),
+    "Messages": _commands_in(mail_commands, search_command),
+    "What waits for you": _commands_in(consent_commands),
+    "The whole team": _commands_in(console_commands),
+    "The hub": _commands_in(hub_commands),
+    "The journal": _commands_in(journal_commands),
 }
 
 

@@ -35,8 +35,7 @@ def listed(client: Client, items: list[Json]) -> str:
     asking = sorted({item["threadId"] for item in items if item["kind"] == "permission"})
     rows = client.call("rows", threads=asking) if asking else []
     can_widen = {row["threadId"] for row in rows if row["permissions"] == "ask"}
-    proposers = sorted({it["proposal"]["proposedBy"] or "" for it in items if "proposal" in it})
-    titles = client.call("titles", threads=proposers) if proposers else {}
+    titles = client.titles(it["proposal"]["proposedBy"] or "" for it in items if "proposal" in it)
     return "\n\n".join(_item(item, item["threadId"] in can_widen, titles) for item in items)
 
 

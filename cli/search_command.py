@@ -26,7 +26,7 @@ def search(text: str, thread: str | None, limit: int) -> None:
     hits = client.call("search", text=text, folder=here(), thread=thread, limit=limit)
 
     def for_people() -> str:
-        titles = client.call("titles", threads=sorted({it["from"] for it in hits if "from" in it}))
+        titles = client.titles(hit["from"] for hit in hits if "from" in hit)
         parts = [_shown(hit, text, titles) for hit in reversed(hits)]
         if len(hits) == limit:
             parts.append(display.dim(f"These are the latest {limit:,}. There may be older ones."))

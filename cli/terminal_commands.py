@@ -96,6 +96,3 @@ def mcp() -> None:
     from threadpost.cli.stdio_bridge import serve
 
     serve(Home.from_environment(), token)
-
-
-COMMANDS = [run, mcp]

@@ -168,6 +168,3 @@ def token(thread: str) -> None:
     note = display.dim("The token is shown only now. The client gets its mail with thread_inbox.")
     lines = [f"URL     {url}", f"Header  Authorization: Bearer {secret}", note]
     show({"url": url, "token": secret}, lambda: "\n".join(lines))
-
-
-COMMANDS = [new, list_threads, set_thread, archive, restore, token]

@@ -64,8 +64,7 @@ def _heading(row: Json) -> str:
 
 
 def _senders(client: Client, entries: list[Json]) -> dict[str, str]:
-    senders = sorted({entry["from"] for entry in entries if entry["role"] == "thread"})
-    return client.call("titles", threads=senders) if senders else {}
+    return client.titles(entry["from"] for entry in entries if entry["role"] == "thread")
 
 
 class _Printer:

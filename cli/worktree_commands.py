@@ -102,6 +102,3 @@ def clean() -> None:
 
 def _owner(worktree: Json) -> str:
     return display.name_of(worktree) if worktree["title"] else f"the purged {worktree['threadId']}"
-
-
-COMMANDS = [diff, clean]

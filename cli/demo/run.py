@@ -118,7 +118,7 @@ def _narration(client: Client, project: str) -> Iterator[list[Json]]:
         page = client.call("messages", folder=project, after=after)
         after = page.get("next", after)
         for mail in page["messages"]:
-            titles = client.call("titles", threads=[mail["from"], mail["to"]])
+            titles = client.titles([mail["from"], mail["to"]])
             say(display.message(mail, titles, with_state=False))
         yield rows
         time.sleep(_POLL_SECONDS)
