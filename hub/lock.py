@@ -58,14 +58,12 @@ def _status(pid: int) -> str | None:
 def locked(home: Home) -> Iterator[None]:
     """Only one hub may write a journal. The lock goes with the process, however that ends."""
     home.create()
-    lock = FileLock(home.lock, thread_local=False)
     try:
-        lock.acquire(timeout=1)  # A command that looks for a hub takes it for an instant.
+        # A command that looks for a hub takes it for an instant.
+        held = FileLock(home.lock, thread_local=False).acquire(timeout=1)
     except Timeout:
         address = home.address()
         where = f" at {address.url} (process {address.pid})" if address else ""
         raise Refused("busy", f"A hub already runs on {home.path}{where}.") from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()

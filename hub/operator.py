@@ -131,9 +131,8 @@ class Operator:
     ) -> results.Waited:
         """Until it and all that it created, or else the project, have finished or need you."""
         if thread is None:
-            return await wait_for_team(
-                self._system, None, _named(await self._project(project)), timeout
-            )
+            found = _named(await self._project(project))
+            return await wait_for_team(self._system, None, found, timeout)
         return await wait_for_team(self._system, await self._find(thread, project), None, timeout)
 
     @command
@@ -181,18 +180,13 @@ class Operator:
 
     @command
     async def conversation(
-        self,
-        thread: Target | None = None,
-        *,
-        project: str | None = None,
-        before: int = END,
-        limit: int = PAGE_ITEMS,
+        self, thread: Target | None = None, *, project: str | None = None, before: int = END
     ) -> MailPage:
         """The latest mail of a project, or to and from a thread. `next` is the next `before`."""
         row = None if thread is None else await self.show(thread)
         project = _named(row.project if row else await self._project(None) or project)
         party = [row.thread_id] if row else []
-        page = await History(self._system).mail_of(project, party, party, 0, before, limit)
+        page = await History(self._system).mail_of(project, party, party, before=before)
         return MailPage(messages=page.messages, next=page.next if page.more else None)
 
     @command

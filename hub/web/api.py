@@ -5,7 +5,7 @@ A browser that is signed in has the same API, with a pass in place of the secret
 
 import asyncio
 import secrets
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -23,6 +23,7 @@ from threadpost.hub.core import Core
 from threadpost.hub.operator import Operator
 from threadpost.hub.web import feed
 from threadpost.hub.web.console_api import ConsoleApi, Handler
+from threadpost.hub.web.long_calls import while_wanted
 from threadpost.hub.web.routes import RENAMED, ROUTES
 from threadpost.mcp_surface.server import REQUEST_BYTES, bearer_token, unauthorized
 
@@ -93,10 +94,14 @@ class OperatorApi:
             folder = _Caller.parse({"folder": given.pop("folder", None)}).folder
             operator = Operator(lambda: self._core.system, lambda project: project or folder)
             given = {RENAMED.get(key, key): value for key, value in given.items()}
-            return await handler(operator, **vars(arguments_of(handler).parse(given)))
-        return await handler(**vars(arguments_of(handler).parse(given)))
+            result = handler(operator, **vars(arguments_of(handler).parse(given)))
+        else:
+            result = handler(**vars(arguments_of(handler).parse(given)))
+        if name == "wait":
+            return await while_wanted(result, request.receive, self._closing)
+        return await result if isinstance(result, Awaitable) else result
 
-    async def _follow(self, thread: str) -> AsyncGenerator[list[Entry]]:
+    def _follow(self, thread: str) -> AsyncGenerator[list[Entry]]:
         return feed.follow(self._core.system, thread, self._closing)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -14,10 +14,10 @@ from threadpost.domain.views import Json
 from threadpost.hub.core import Core
 from threadpost.hub.history import History
 from threadpost.hub.web import feed
-from threadpost.hub.web.sign_in import ConsoleKeys, Greeting
+from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.providers.builtin import BUILT_IN
 
-Handler = Callable[..., Awaitable[Any]]
+Handler = Callable[..., Any]  # It may be async.
 
 
 class Located(Result):
@@ -28,10 +28,7 @@ class Located(Result):
 class ConsoleApi:
     def __init__(self, core: Core, url: str, keys: ConsoleKeys, closing: asyncio.Event) -> None:
         self.accepts = keys.accepts
-        self.open_commands: dict[str, Handler] = {
-            "challenge": self._challenge,
-            "sign_in": self._sign_in,
-        }
+        self.open_commands: dict[str, Handler] = {"challenge": keys.greet, "sign_in": keys.redeem}
         history = History(core.system)
         self.commands: dict[str, Handler] = {
             "console_link": self._link,
@@ -48,12 +45,6 @@ class ConsoleApi:
         self._closing = closing
         self._signed_out = asyncio.Event()
 
-    async def _challenge(self, nonce: str = "") -> Greeting:
-        return self._keys.greet(nonce)
-
-    async def _sign_in(self, ticket: str) -> Json:
-        return self._keys.redeem(ticket)
-
     async def _link(self, folder: str) -> str:
         """A link that signs one browser in, on the project of `folder`."""
         welcome: Json = {}
@@ -62,13 +53,13 @@ class ConsoleApi:
             welcome["place"] = {"project": place.project, "workspace": place.workspace}
         return f"{self._url}/#ticket={self._keys.new_ticket(welcome)}"
 
-    async def _sign_out(self) -> Json:
+    def _sign_out(self) -> Json:
         self._keys.replace_key()
         self._signed_out.set()
         self._signed_out = asyncio.Event()
         return {"signedOut": True}
 
-    async def _choices(self) -> Json:
+    def _choices(self) -> Json:
         """What a new thread can be given."""
         catalog, config = self._system.providers, self._system.config
         choices: Json = {"providers": [], "permissions": config.default_permissions}
@@ -88,7 +79,7 @@ class ConsoleApi:
         folder = os.path.expanduser(folder)
         return Located(folder=folder, project=(await self._system.locate(folder)).project)
 
-    async def _watch(self) -> AsyncGenerator[Json]:
+    def _watch(self) -> AsyncGenerator[Json]:
         return self._updates(self._signed_out)
 
     async def _updates(self, signed_out: asyncio.Event) -> AsyncGenerator[Json]:

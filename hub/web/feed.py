@@ -15,6 +15,8 @@ _BACKLOG_CHARS = 1_000_000
 _CHARS_PER_ENTRY = 200  # What an entry counts for beside its text, so that their number is bounded.
 _PAUSE_SECONDS = 0.02  # However busy the hub is, a reader costs it 50 batches a second at most.
 
+_Written = tuple[EntryRecord | MessageRecord, MessageState | None]
+
 
 @dataclass(slots=True)
 class News:
@@ -23,9 +25,7 @@ class News:
     missed: bool = False  # It is not known: the reader is new or far behind, or history is gone.
     pending: bool = False
     threads: set[str] = field(default_factory=set)
-    _written: dict[str, EntryRecord | tuple[MessageRecord, MessageState]] = field(
-        default_factory=dict
-    )
+    _written: dict[str, _Written] = field(default_factory=dict)
     _chars: int = 0
 
     def add(self, change: Change, thread: str | None) -> bool:
@@ -35,12 +35,11 @@ class News:
         if thread is None:
             self.pending |= bool(change.opened or change.closed or change.revised)
             self.threads.update(change.threads)
-        for moved in change.moved:
-            if thread in (None, moved[0].thread):
-                self._keep(moved[0], moved)
-        for entry in change.entries:
-            if thread in (None, entry.thread):
-                self._keep(entry, entry)
+        written: list[_Written] = [*change.moved, *((entry, None) for entry in change.entries)]
+        for record, state in written:
+            if thread in (None, record.thread):
+                self._written[record.id] = record, state
+                self._chars += len(record.text) + _CHARS_PER_ENTRY
         # A reader that has stalled cannot grow the hub, and from here on costs it nothing.
         if self._chars > _BACKLOG_CHARS or change.purged:
             self.missed = True
@@ -48,22 +47,9 @@ class News:
             self._written.clear()
         return bool(self.missed or self.threads or self._written)
 
-    def _keep(
-        self,
-        record: EntryRecord | MessageRecord,
-        news: EntryRecord | tuple[MessageRecord, MessageState],
-    ) -> None:
-        self._written[record.id] = news
-        self._chars += len(record.text) + _CHARS_PER_ENTRY
-
     def entries(self) -> list[tuple[str, results.Entry]]:
         """Transcript entries that are new or changed, each after the id of its thread."""
-        return [
-            (it.thread, views.entry(it))
-            if isinstance(it, EntryRecord)
-            else (it[0].thread, views.entry(*it))
-            for it in self._written.values()
-        ]
+        return [(it.thread, views.entry(it, state)) for it, state in self._written.values()]
 
 
 async def listen(

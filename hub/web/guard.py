@@ -13,15 +13,11 @@ class OwnOriginOnly:
         self._origins = {b"http://" + host for host in self._hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        hosts, origin_is_ours = [], True
-        for name, value in scope["headers"]:
-            if name == b"host":
-                hosts.append(value.lower())
-            elif name == b"origin" and value.lower() not in self._origins:
-                origin_is_ours = False
+        hosts = [value.lower() for name, value in scope["headers"] if name == b"host"]
+        origins = {value.lower() for name, value in scope["headers"] if name == b"origin"}
         if len(hosts) != 1 or hosts[0] not in self._hosts:
             await _refusal("Host", 421)(scope, receive, send)
-        elif not origin_is_ours:
+        elif origins - self._origins:
             await _refusal("Origin", 403)(scope, receive, send)
         else:
             await self._app(scope, receive, send)

@@ -38,7 +38,7 @@ class Lifecycle:
         self._closing = closing
         self._offered: set[str] = set()  # Spares asking git about them at each `send`.
 
-    async def _status(self) -> Json:
+    def _status(self) -> Json:
         return {"url": self._url, "pid": os.getpid(), "version": VERSION}
 
     async def _share_environment(
@@ -59,11 +59,11 @@ class Lifecycle:
                 raise Refused("unavailable", detail) from None
         self._offered.add(folder)
 
-    async def _shutdown(self, after_turns: bool = False) -> Json | AsyncGenerator[WindingDown]:
+    def _shutdown(self, after_turns: bool = False) -> Json | AsyncGenerator[WindingDown]:
         if after_turns:
             return self._wind_down()
         self._closing.set()
-        return await self._status()
+        return self._status()
 
     async def _wind_down(self) -> AsyncGenerator[WindingDown]:
         """If its caller goes away, the stream ends, and with it the pause."""

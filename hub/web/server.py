@@ -26,7 +26,6 @@ from threadpost.hub.web.console_files import ConsoleFiles
 from threadpost.hub.web.guard import OwnOriginOnly
 from threadpost.hub.web.http import http
 from threadpost.hub.web.lifecycle import Lifecycle
-from threadpost.hub.web.long_calls import while_wanted
 from threadpost.hub.web.port import listen
 from threadpost.hub.web.sign_in import ConsoleKeys
 from threadpost.mcp_surface.server import McpEndpoint
@@ -81,7 +80,7 @@ async def serving(
                     "usage": UsageTotals(core.system).of_projects,
                 }
                 api = OperatorApi(core, secret, console, closing, commands)
-                routes = _routes(tools, api, closing)
+                routes = _routes(tools, api)
                 async with tools.running(), http(OwnOriginOnly(routes, port), listener):
                     try:
                         home.announce(address, port)
@@ -94,15 +93,13 @@ async def serving(
             home.withdraw(address)
 
 
-def _routes(tools: McpEndpoint, api: OperatorApi, closing: asyncio.Event) -> ASGIApp:
+def _routes(tools: McpEndpoint, api: OperatorApi) -> ASGIApp:
     console = ConsoleFiles()
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
         if path in ("/mcp", "/mcp/"):
             await tools(scope, receive, send)
-        elif path == "/api/wait":
-            await while_wanted(api, closing, scope, receive, send)
         elif path.startswith("/api/"):
             await api(scope, receive, send)
         else:

@@ -59,7 +59,7 @@ class ConsoleKeys:
             raise Refused("forbidden", "This link has been used, or has expired.")
         return found.welcome | {"key": self._key()}
 
-    def greet(self, nonce: str) -> Greeting:
+    def greet(self, nonce: str = "") -> Greeting:
         return Greeting(challenge=self._challenge, proof=_sign(self._key(), f"proof {nonce}"))
 
     def accepts(self, given: str) -> bool:
