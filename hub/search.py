@@ -47,7 +47,7 @@ class Search:
         """Newest first. It looks in one thread, or in the project of this id or folder."""
         _check(text)
         if folder is not None:
-            project = (await self._system.workspaces.locate(folder)).project
+            project = (await self._system.locate(folder)).project
         if thread is not None:
             found = await self._system.look(lookup.named, lookup.ThreadName(thread, project))
             thread, project = found.id, found.project

@@ -87,3 +87,12 @@ def test_the_text_is_taken_literally_and_case_is_ignored_in_any_script(hub):
 def test_a_text_that_cannot_be_looked_for_is_refused(hub, text, reason):
     with pytest.raises(Refused, match=reason):
         found(hub, text)
+
+
+def test_it_finds_what_was_written_before_a_git_init(hub):
+    (plain := hub.project.with_name("plain")).mkdir()
+    early = hub.external("Early", plain)
+    hub.send(early.id, "zebra")
+    repository(plain)
+
+    assert [hit["threadId"] for hit in hub.cli("search", "zebra", cwd=plain)] == [early.id]
