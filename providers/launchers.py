@@ -86,14 +86,8 @@ def misspelling(launcher: Sequence[str]) -> str | None:
 
 def arguments(launcher: Sequence[str], job: FarCommand, port: int) -> list[str]:
     """What follows the launcher's program."""
-    place = job.place
-    given = (
-        place.workspace,
-        os.path.basename(place.workspace),
-        place.project,
-        job.thread,
-        str(port),
-    )
+    workspace = job.place.workspace
+    given = workspace, os.path.basename(workspace), job.place.project, job.thread, str(port)
     values = dict(zip(_PLACEHOLDERS, given, strict=True))
     filled = (_PLACEHOLDER.sub(lambda it: values.get(it[1], it[0]), word) for word in launcher[1:])
     return [*filled, "sh"]

@@ -72,28 +72,23 @@ class AgentProcess(asyncio.SubprocessProtocol):
                 sweep.kill_groups(family)
                 await asyncio.to_thread(sweep.sweep, self._mark)
             if self._pipe(2):  # Its exit can be noticed before its last words are read.
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._errors_ended.wait(), _LAST_WORDS_SECONDS)
+                await _wait_at_most(_LAST_WORDS_SECONDS, self._errors_ended)
         finally:
             self._transport.close()
 
     async def _stop(self, seconds_to_save: float) -> None:
         """Ask, then tell, then force. Agents save their conversation when their input closes."""
         self.close_input()
-        await self._exit(seconds_to_save)
+        await _wait_at_most(seconds_to_save, self.exited)
         for sign in (signal.SIGTERM, signal.SIGKILL):
-            self._signal(sign)
-            await self._exit(_EXIT_SECONDS)
+            # Once it has exited, its id may become another's. The sweep then finds its children.
+            if not self.exited.is_set():
+                self._signal_group(sign)
+            await _wait_at_most(_EXIT_SECONDS, self.exited)
 
-    async def _exit(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.exited.wait(), seconds)
-
-    def _signal(self, sign: signal.Signals) -> None:
-        # Once it has exited, its id may come to be another's. The sweep then finds its children.
-        if not self.exited.is_set():
-            with contextlib.suppress(OSError):
-                os.killpg(self.pid, sign)
+    def _signal_group(self, sign: signal.Signals) -> None:
+        with contextlib.suppress(OSError):
+            os.killpg(self.pid, sign)
 
     def _pipe(self, descriptor: int) -> Any:
         return self._transport.get_pipe_transport(descriptor)
@@ -125,8 +120,12 @@ class AgentProcess(asyncio.SubprocessProtocol):
         self.exited.set()
         # Children that dropped the mark are still in its group, whose id they keep taken.
         if self._mark:
-            with contextlib.suppress(OSError):
-                os.killpg(self.pid, signal.SIGKILL)
+            self._signal_group(signal.SIGKILL)
+
+
+async def _wait_at_most(seconds: float, event: asyncio.Event) -> None:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
 
 
 class Processes:

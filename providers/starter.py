@@ -50,10 +50,8 @@ class Starter:
             environment = bypassing_proxies(variables | settings)
             return await self.processes.start(command, place.workspace, environment)
         except OSError as error:
-            cause = error.strerror
-            raise blocked(
-                f"`{os.path.basename(command[0])}` cannot be run ({cause}): {program.remedy}."
-            ) from None
+            name = os.path.basename(command[0])
+            raise blocked(f"`{name}` cannot be run ({error.strerror}): {program.remedy}.") from None
 
     async def run(
         self, provider: str, place: Place, command: Sequence[str], output: Callable[[str], None]
@@ -62,9 +60,8 @@ class Starter:
         program = self.programs.get(provider)
         if program and program.launcher:
             thread = os.path.basename(place.workspace)  # A worktree is named after its thread.
-            process = await self._launch(
-                program, FarCommand(command, place, thread, {}, converses=False)
-            )
+            job = FarCommand(command, place, thread, {}, converses=False)
+            process = await self._launch(program, job)
         else:
             process = await self._start_command(command, place)
         copying = asyncio.create_task(_copy(process.output, output))
@@ -116,10 +113,9 @@ class Starter:
         """Why the job's program has not started on the far side."""
         try:
             process.write(launchers.script(job))
-        except ConnectionError:
-            return await _why_it_ended(process)
-        try:
             answer = await asyncio.wait_for(launchers.answer(process.output), self.start_seconds)
+        except ConnectionError:
+            answer = None
         except TimeoutError:
             return (
                 f"Its launcher got no answer from the far side in {self.start_seconds:g} s"
