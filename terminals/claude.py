@@ -9,6 +9,7 @@ from threadpost.domain.records import Permissions
 from threadpost.domain.reports import Acting, Fault, TerminalReport, TurnEnded
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
+from threadpost.providers.acp.tail import Tail
 from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.terminals.agent import (
     TOKEN_VARIABLE,
@@ -20,7 +21,6 @@ from threadpost.terminals.agent import (
     hooks_file,
     our_tool,
 )
-from threadpost.terminals.tail import Tail
 
 _EVENTS = {
     "SessionStart": "",

@@ -9,12 +9,12 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from threadpost.domain.records import Permissions, width
 from threadpost.domain.reports import Fault, TerminalReport
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
+from threadpost.providers.acp.codex_log import CodexLog
 from threadpost.providers.acp.tool_calls import dig, items
 from threadpost.terminals.agent import (
     HOOK_COMMAND,
@@ -27,7 +27,6 @@ from threadpost.terminals.agent import (
     failure,
 )
 from threadpost.terminals.entries import tool_call
-from threadpost.terminals.tail import Tail, last_record
 
 _EVENTS = {
     "SessionStart": "",
@@ -38,7 +37,6 @@ _EVENTS = {
     "Stop": "",
     "Interrupt": "",
 }
-_START_SECONDS = 3.0  # A subagent that was given work has begun it by then.
 
 
 class Codex(TerminalAgent):
@@ -47,13 +45,10 @@ class Codex(TerminalAgent):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._home = Path(run.environment.get("CODEX_HOME") or Path.home() / ".codex")
-        self._tail = Tail()
+        self._log = CodexLog(run.environment)
         self._interrupted = False
         self._looked_at = time.time()
-        self._files: dict[str, Path] = {}
         self._commands: set[str] = set()  # Those that run in the background.
-        self._subagents: dict[str, float] = {}  # With when each was last given work.
         self._ended: deque[str | None] = deque(maxlen=100)
         self._recorded: deque[str | None] = deque(maxlen=100)
         self._resets_at: float | None = None
@@ -81,7 +76,7 @@ class Codex(TerminalAgent):
         event = hook.event
         if self.is_subagents(event):
             return
-        self._tail.follow(event.get("transcript_path"))
+        self._log.tail.follow(event.get("transcript_path"))
         self._interrupted = event["hook_event_name"] == "Interrupt"
         self._looked_at = time.time()
         if event["hook_event_name"] in ("UserPromptSubmit", "PreToolUse"):
@@ -92,10 +87,9 @@ class Codex(TerminalAgent):
 
     def poll(self) -> Iterator[TerminalReport]:
         """No hook tells of an error, of a command's exit status, or of work in the background."""
-        for record in self._tail.records():
-            yield from self._read(record["payload"])
-        self._subagents = {it: at for it, at in self._subagents.items() if self._works(it, at)}
-        self.has_background = bool(self._commands or self._subagents)
+        for event in self._log.events():
+            yield from self._read(event)
+        self.has_background = bool(self._commands) or self._log.has_subagents_at_work
 
     def _read(self, event: Json) -> Iterator[TerminalReport]:
         item = event.get("item", {})
@@ -105,8 +99,6 @@ class Codex(TerminalAgent):
             windows = (dig(event, "rate_limits", name) for name in ("primary", "secondary"))
             spent = [it["resets_at"] for it in windows if it and it["used_percent"] >= 100]
             self._resets_at = max(filter(None, spent), default=None)
-        elif item.get("type") == "SubAgentActivity" and item["kind"] in ("started", "interacted"):
-            self._subagents[item["agent_thread_id"]] = time.time()
         elif item.get("type") == "CommandExecution":
             self._ended.append(item.get("process_id"))
             self._commands.discard(item.get("process_id"))
@@ -134,30 +126,13 @@ class Codex(TerminalAgent):
             return replace(end, retry_at=self._resets_at)
         return end
 
-    def _works(self, subagent: str, given_work_at: float) -> bool:
-        saved = self._saved(subagent)
-        last = saved and last_record(saved, "task_started", "task_complete", "turn_aborted")
-        if dig(last, "payload", "type") == "task_started":
-            return True
-        return time.time() < given_work_at + _START_SECONDS
-
     def _read_mode(self) -> Permissions:
         """A hook's own `permission_mode` only says whether it asks, not what its sandbox allows."""
         with suppress(OSError, ValueError, LookupError, TypeError):
-            if path := self._tail.path:
-                turn = last_record(path, "turn_context")["payload"]
-                chosen = dig(
-                    last_record(path, "thread_settings_applied"), "payload", "thread_settings"
-                )
-                return min(_level(turn), _level(chosen or turn), key=width)
+            turn = self._log.last("turn_context")
+            chosen = dig(self._log.last("thread_settings_applied"), "thread_settings")
+            return min(_level(turn), _level(chosen or turn), key=width)
         return "ask"
-
-    def _saved(self, conversation: str) -> Path | None:
-        if conversation not in self._files:
-            if not (path := next(self._home.glob(f"sessions/*/*/*/*{conversation}.jsonl"), None)):
-                return None
-            self._files[conversation] = path
-        return self._files[conversation]
 
     def obstacle(self) -> str | None:
         self._follow_switch()
@@ -179,7 +154,7 @@ class Codex(TerminalAgent):
 
         Codex saves its shell's variables whenever it opens a conversation, and ours are among them.
         """
-        folder = self._home / "shell_snapshots"
+        folder = self._log.home / "shell_snapshots"
         with suppress(OSError):
             if folder.stat().st_mtime <= self._looked_at:
                 return
@@ -191,11 +166,11 @@ class Codex(TerminalAgent):
 
     def _opened(self, conversation: str) -> None:
         """A subagent has a snapshot too, but is not what the screen shows."""
-        if saved := self._saved(conversation):
+        if saved := self._log.find(conversation):
             with saved.open("rb") as records:
                 if b'"source":{"subagent"' not in records.readline():
                     self.conversation, self._interrupted = conversation, False
-        elif (self._home / "tui-thread-reference-capabilities" / conversation).exists():
+        elif (self._log.home / "tui-thread-reference-capabilities" / conversation).exists():
             self.conversation, self._interrupted = None, False
 
 

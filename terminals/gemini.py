@@ -12,11 +12,11 @@ from threadpost.domain.reports import Fault, TerminalReport, TurnEnded
 from threadpost.domain.version import VERSION
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
+from threadpost.providers.acp.tail import Tail
 from threadpost.terminals.agent import TOKEN_VARIABLE, Hook, Run, TerminalAgent, failure, hooks_file
 from threadpost.terminals.entries import hooked_call, output
 from threadpost.terminals.overlay import Overlay
 from threadpost.terminals.process import identity, is_alive
-from threadpost.terminals.tail import Tail
 
 _EVENTS = {
     "SessionStart": "",

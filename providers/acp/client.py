@@ -15,8 +15,8 @@ from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.reports import Fault, Options
 from threadpost.domain.views import Json
 from threadpost.providers.acp import consent, faults, questions
-from threadpost.providers.acp.tool_calls import ToolCall, dig, items
-from threadpost.providers.acp.usage import Meter, amount
+from threadpost.providers.acp.tool_calls import ToolCall, amount, dig, items
+from threadpost.providers.acp.usage import Meter
 from threadpost.providers.builtin import Profile
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.sandbox.confinement import Confinement

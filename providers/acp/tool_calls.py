@@ -28,6 +28,11 @@ def items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def amount(value: object) -> float:
+    """A number from an agent, or 0 where it is none that can be counted."""
+    return value if isinstance(value, int | float) and 0 <= value < 2**53 else 0
+
+
 @dataclass
 class ToolCall:
     """Each update, and a permission request, names only the fields that it changes."""

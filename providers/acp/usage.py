@@ -51,8 +51,3 @@ class Meter:
     def forget(self) -> None:
         """A new conversation begins."""
         self.add(**asdict(Tally()))
-
-
-def amount(value: object) -> float:
-    """A number from an agent, or 0 where it is none that can be counted."""
-    return value if isinstance(value, int | float) and 0 <= value < 2**53 else 0

@@ -9,8 +9,7 @@ from acp import RequestError
 
 from threadpost.domain.views import Json
 from threadpost.providers.acp.client import AcpClient, ClientParts
-from threadpost.providers.acp.tool_calls import dig, items
-from threadpost.providers.acp.usage import amount
+from threadpost.providers.acp.tool_calls import amount, dig, items
 
 _RAW_MESSAGES = [
     {"type": "result"},

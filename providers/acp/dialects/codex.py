@@ -1,17 +1,27 @@
 """Codex."""
 
 import asyncio
+import json
+import re
+from contextlib import suppress
 from typing import Any
 
+import psutil
 from acp import RequestError
 
 from threadpost.domain.views import Json
 from threadpost.providers.acp import questions
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
-from threadpost.providers.acp.dialects.codex_log import CodexLog
-from threadpost.providers.acp.tool_calls import dig
+from threadpost.providers.acp.codex_log import CodexLog
+from threadpost.providers.acp.tool_calls import dig, items
 
 _SAVED_FOR_GOOD = ("accept_execpolicy_amendment", "apply_network_policy_amendment", "allow_always")
+# Codex takes a failed command whose output has these words for one that its sandbox refused.
+_DENIAL = re.compile(
+    "operation not permitted|permission denied|read-only file system|seccomp|sandbox|landlock"
+    "|failed to write file",
+    re.IGNORECASE,
+)
 _POLL_SECONDS = 1.0
 
 
@@ -26,23 +36,30 @@ class CodexClient(AcpClient):
         self._status: object = None
         self._error = ""
         self._attempts = 0
-        self._commands: set[str] = set()
-        self._subagents: set[str] = set()
-        self._log = CodexLog(parts.process.pid)
+        self._jobs: set[str] = set()  # Commands, and subagents whose logs are out of reach.
+        self._unanswered: dict[str, str] = {}  # The log's commands that have no output yet, by id.
+        environment = {}
+        with suppress(psutil.Error):
+            environment = psutil.Process(parts.process.pid).environ()
+        self._log = CodexLog(environment)
 
     def begin_prompt(self) -> None:
+        if not self.listening:
+            self._log.tail.follow(self._log.find(self.conversation))
+            self.spawn(self._outlast_subagents())
         super().begin_prompt()
         self._status, self._error = None, ""
-        self._log.follow(self.conversation)
 
     async def end_prompt(self) -> None:
         await super().end_prompt()
-        self._show_refused_commands()
+        self._read_log()
         # It may answer a prompt just before it says that it is idle.
         self._status = None if self._status == "active" else self._status
         self._show_background()
 
     def ending(self, answer: Any) -> Ending:
+        if self._log.tokens:  # The log has them all. ACP lacks those of subagents and of errors.
+            answer = {"stopReason": dig(answer, "stopReason")}
         ending = super().ending(answer)
         # It ends a turn as if all were well after its model has turned it away.
         if self._status == "systemError" and ending != "cancelled":
@@ -52,7 +69,7 @@ class CodexClient(AcpClient):
     def _update(self, update: Json) -> None:
         if update.get("sessionUpdate") in ("tool_call", "usage_update"):
             self._attempts = 0
-            self._show_refused_commands()
+            self._read_log()
         if status := dig(update, "_meta", "codex", "threadStatus", "type"):
             self._status = status
         elif (error := dig(update, "_meta", "codex", "error")) and dig(error, "willRetry"):
@@ -66,7 +83,7 @@ class CodexClient(AcpClient):
             self._error = text
             return
         if message != self._message:
-            self._show_refused_commands()
+            self._read_log()
         super()._said(text, message)
 
     def _retry(self, error: Json) -> None:
@@ -79,35 +96,52 @@ class CodexClient(AcpClient):
     def _follow_work(self, update: Json) -> None:
         call_id = str(update.get("toolCallId"))
         if update.get("status") in ("completed", "failed"):
-            self._commands.discard(call_id)
+            self._jobs.discard(call_id)
         elif update.get("kind") == "execute" or update.get("name") == "exec_command":
-            self._commands.add(call_id)
+            self._jobs.add(call_id)
         subagent = str(dig(update, "rawInput", "agentThreadId"))
         match dig(update, "rawInput", "activityKind"):
-            case "started" | "interacted" as how if subagent not in self._subagents:
-                if how == "started" or self._log.is_in_reach:
-                    self._subagents.add(subagent)
-                    self.spawn(self._outlast(subagent))
+            case "started" if not self._log.tail.path:
+                self._jobs.add(subagent)
             case "completed" | "interrupted":
-                self._subagents.discard(subagent)
+                self._jobs.discard(subagent)
 
-    async def _outlast(self, subagent: str) -> None:
-        """Nothing is reported of a subagent that fails, or that a message leaves idle."""
-        while subagent in self._subagents:
+    async def _outlast_subagents(self) -> None:
+        """ACP does not tell of one that fails, that a message leaves idle, or that is nested."""
+        while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if self._log.has_finished(subagent):
-                self._subagents.discard(subagent)
+            if self._at_work or self._log.has_subagents_at_work:
+                self._read_log()
                 self._show_background()
 
     def _show_background(self) -> None:
         if not self.in_prompt:
             own_turn = self._status == "active"
-            self._background(bool(self._commands or self._subagents or own_turn))
+            self._background(bool(self._jobs or self._log.has_subagents_at_work or own_turn))
 
-    def _show_refused_commands(self) -> None:
-        for call_id, text in self._log.refused_commands():
-            self._listener.worked()
-            self._listener.tool(call_id, text)
+    def _read_log(self) -> None:
+        log, counted = self._log, self._log.tokens
+        log.tail.path = log.tail.path or log.find(self.conversation)  # A first prompt begins it.
+        for event in log.events():
+            self._show_if_refused(event)
+        self._meter.add(log.tokens - counted)
+
+    def _show_if_refused(self, event: Any) -> None:
+        """ACP has nothing of a command that its sandbox refused."""
+        call_id = str(dig(event, "call_id"))
+        match dig(event, "type"):
+            case "function_call" if event.get("name") == "exec_command":
+                with suppress(ValueError):
+                    self._unanswered[call_id] = str(dig(json.loads(event["arguments"]), "cmd"))
+            case "custom_tool_call" if "exec_command" in str(event.get("input")):
+                self._unanswered[call_id] = event["input"]  # A script that runs commands.
+            case "item_completed" if _is_reported(event.get("item")):
+                self._unanswered.clear()
+            case "function_call_output" | "custom_tool_call_output" if call_id in self._unanswered:
+                first, end, rest = self._unanswered.pop(call_id).partition("\n")
+                if _DENIAL.search(output := _text(event.get("output"))):
+                    self._listener.worked()
+                    self._listener.tool(call_id, f"{first} (failed){end}{rest}\n{output}".rstrip())
 
     async def _form(self, form: Any) -> Json:
         if dig(form, "_meta", "codex", "delivery") != "async":
@@ -122,3 +156,16 @@ class CodexClient(AcpClient):
         if str(option.get("optionId")).startswith(_SAVED_FOR_GOOD):
             return f"{wording} (saved in your own Codex settings, beyond this thread)"
         return wording
+
+
+def _is_reported(item: Any) -> bool:
+    """Whether the words came from a call that ACP has shown, or may hold another thread's text."""
+    return dig(item, "type") == "McpToolCall" or bool(
+        _DENIAL.search(str(dig(item, "aggregated_output")))
+    )
+
+
+def _text(output: Any) -> str:
+    if isinstance(output, str):
+        return output
+    return "".join(str(dig(part, "text") or "") for part in items(output))

@@ -13,8 +13,7 @@ from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
-from threadpost.providers.acp.tool_calls import ToolCall, dig
-from threadpost.providers.acp.usage import amount
+from threadpost.providers.acp.tool_calls import ToolCall, amount, dig
 
 _MODE = re.compile(r"\[MODE_UPDATE\] (\w+)")
 _RETRY = re.compile(r"\[Retry (\d+)/\d+\] (.+)\. Retrying in (\d+)s\.\.\.")

@@ -19,8 +19,7 @@ from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
-from threadpost.providers.acp.tool_calls import dig, items
-from threadpost.providers.acp.usage import amount
+from threadpost.providers.acp.tool_calls import amount, dig, items
 
 _COMMAND = re.compile(r"\s*/(\S+)")
 _KINDS = {"bash": "execute", "edit": "edit", "read": "read", "grep": "search", "glob": "search"}
