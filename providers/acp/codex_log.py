@@ -18,12 +18,16 @@ _GIVES_WORK = ("started", "interacted", "spawn_agent", "send_input")
 _START_SECONDS = 3.0  # A subagent that was given work has begun it by then.
 
 
+def codex_home(environment: Mapping[str, str]) -> Path:
+    user = Path(environment.get("HOME") or Path.home())
+    return Path(environment.get("CODEX_HOME") or user / ".codex")
+
+
 class CodexLog:
     """A conversation's log, and those of its subagents. Where out of reach, it finds nothing."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        user = Path(environment.get("HOME") or Path.home())
-        self.home = Path(environment.get("CODEX_HOME") or user / ".codex")
+        self.home = codex_home(environment)
         self.tail = Tail()
         self.tokens = 0.0  # Of all the answers that have been read.
         self._opened_at = time.time()

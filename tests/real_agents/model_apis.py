@@ -17,7 +17,7 @@ class Call(NamedTuple):
 class Unfinished(NamedTuple):
     """An answer that the service broke off."""
 
-    why: str  # "refused" or "too_long"
+    why: str  # "refused" or "too_long". For Gemini also "malformed", or "cut" for no reason at all.
     text: str = ""
 
 
@@ -173,6 +173,12 @@ class OpenAiChat:
 
 class Gemini:
     path = "enerateContent"  # With or without `streamG`.
+    unfinished = {  # noqa: RUF012
+        "refused": "SAFETY",
+        "too_long": "MAX_TOKENS",
+        "malformed": "MALFORMED_FUNCTION_CALL",
+        "cut": None,
+    }
 
     def heard(self, body):
         for content in body["contents"]:
@@ -194,7 +200,7 @@ class Gemini:
             part = {"text": json.dumps({name: _example(it) for name, it in fields.items()})}
         else:
             part = {"text": words(answer)}
-        reason = ending(answer, call="STOP", text="STOP", refused="SAFETY", too_long="MAX_TOKENS")
+        reason = ending(answer, call="STOP", text="STOP", **self.unfinished)
         candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": reason}
         usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
         return {"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": TOKENS}}

@@ -101,12 +101,51 @@ def test_a_transcript_has_both_ends_of_an_output_and_a_turn_says_how_it_ended(hu
     (entry,) = entries(hub, thread, "tool")
     assert "100001" in entry and "characters are left out" in entry and "7 PASSED" in entry
 
-    # Gemini passes on a text that was broken off as if it were whole.
-    too_long = Unfinished("too_long", "" if agent == "gemini" else "It was a dark and")
+    too_long = Unfinished("too_long", "It was a dark and")
     for answer, ending in ((Unfinished("refused"), "refused"), (too_long, "cut_short")):
         assert finish(hub, thread, model.cue(*[say(answer)] * 6))["lastTurn"] == ending
         model.forget_cues()
     assert hub.states(thread) == ["done"] * 3
+
+
+def test_a_gemini_answer_that_is_blocked_halfway_is_refused_and_the_next_is_not(hub, model):
+    thread = hub.new(provider="gemini")
+    blocked = model.cue(say(Unfinished("refused", "First, take")))
+    assert finish(hub, thread, blocked)["lastTurn"] == "refused"
+    # Its own second try mends a broken answer, and it may have nothing to add to a tool's result.
+    mended = model.cue(say(Unfinished("cut", "I will")), use("thread_list"), say(""))
+    assert finish(hub, thread, mended)["lastTurn"] == "completed"
+    assert "Redelivered" not in model.requests[-1].text
+
+
+GEMINIS_TRIES = 4
+BROKEN_ANSWERS = {
+    "cut": ([say(Unfinished("cut", "I will"))] * GEMINIS_TRIES, "NO_FINISH_REASON"),
+    "cut after a tool": ([use("thread_list"), say(Unfinished("cut", "So"))], "NO_FINISH_REASON"),
+    "malformed": ([say(Unfinished("malformed", "I will"))] * GEMINIS_TRIES, "MALFORMED"),
+    "empty": ([say("")] * GEMINIS_TRIES, "NO_RESPONSE_TEXT"),
+}
+
+
+@pytest.mark.parametrize(("steps", "why"), BROKEN_ANSWERS.values(), ids=BROKEN_ANSWERS)
+def test_a_gemini_answer_that_breaks_off_is_a_failed_try(hub, model, steps, why):
+    thread = hub.new(model.cue(*steps, say("Done at last.")), provider="gemini")
+    hub.wait_for(thread, "idle")
+    assert entries(hub, thread, "agent")[-1:] == ["Done at last."]
+    assert "Redelivered" in model.requests[-1].text
+    assert why in "".join(entries(hub, thread, "hub"))
+
+
+@pytest.mark.parametrize(("options", "no_relaunch"), [(None, "true"), ("--no-deprecation", "")])
+def test_geminis_commands_get_only_the_users_node_options(unstarted, model, options, no_relaunch):
+    unstarted.environment |= {"NODE_OPTIONS": options} if options else {}
+    with unstarted.home.config.open("a") as config:
+        config.write(f'providers.gemini.env.GEMINI_CLI_NO_RELAUNCH = "{no_relaunch}"\n')
+    hub = unstarted.start()
+    thread = hub.new(provider="gemini", permissions="allow")
+    work = model.cue(shell("printenv NODE_OPTIONS > options"), say(Unfinished("too_long", "It")))
+    assert finish(hub, thread, work)["lastTurn"] == "cut_short"
+    assert (hub.project / "options").read_text() == (f"{options}\n" if options else "")
 
 
 @pytest.mark.parametrize("chosen", [None, OTHER_MODEL["codex"][0]], ids=["scripts", "calls"])
@@ -175,3 +214,56 @@ def test_usage_is_counted_once_and_the_default_model_comes_back(unstarted, model
     hub.call("set", thread=thread, model="")
     finish(hub, thread, "And again")
     assert model.requests[-1].model == default and "Again" in model.requests[-1].text
+
+
+def test_codex_counts_a_turn_that_ends_in_an_error(hub, model):
+    limit = Refusal(429, {"type": "usage_limit_reached", "message": "No more"}, {})
+    thread = hub.new(model.cue(use("thread_list"), say(limit)), provider="codex")
+    assert hub.wait_for(thread, "idle")["usage"]["tokens"] == (len(model.requests) - 1) * TOKENS
+
+
+def test_codex_counts_its_subagents_and_theirs_once(hub, model):
+    def spawn(name, *steps, fork="none"):
+        errand = model.cue(*steps)
+        return use("spawn_agent", task_name=name, message=errand, fork_turns=fork), say("Asked.")
+
+    thinking = Pause()
+    deep = spawn("deep", thinking, use("send_message", target="/root", message="Nearly there"))
+    thread = hub.new(model.cue(*spawn("helper", *deep)), provider="codex")
+    thinking.wait_until_reached()
+    hub.until(lambda: hub.row(thread).get("usage", {}).get("tokens") == 4 * TOKENS)
+    assert hub.row(thread)["status"] == "working"
+    thinking.end()
+    assert hub.wait_for(thread, "idle")["usage"]["tokens"] == len(model.requests) * TOKENS
+
+    # The logs of both begin with answers that have been counted.
+    hub.shutdown()
+    again = use("followup_task", target="helper", message="Once more")
+    usage = finish(hub.start(), thread, model.cue(again, *spawn("fork", fork="all")))["usage"]
+    assert model.hears("Once more") and usage["tokens"] == len(model.requests) * TOKENS
+    assert finish(hub, thread, "/review")["usage"]["tokens"] == usage["tokens"] + TOKENS
+
+
+def test_codex_counts_the_subagents_of_its_older_models(hub, model):
+    thinking = Pause()
+    spawn = use("spawn_agent", message=model.cue(thinking, use("thread_list")))
+    thread = hub.new(model.cue(spawn), provider="codex", model=OTHER_MODEL["codex"][0])
+    thinking.wait_until_reached()
+    hub.until(lambda: hub.row(thread).get("lastTurn"))
+    assert hub.row(thread)["status"] == "working"
+    thinking.end()
+    assert hub.wait_for(thread, "idle")["usage"]["tokens"] == len(model.requests) * TOKENS
+
+
+@pytest.mark.parametrize("own_limit", ["", "tool_output_token_limit = 1000"])
+def test_codex_gets_a_whole_page_under_an_unknown_model_unless_limited(hub, model, own_limit):
+    settings = hub.user / ".codex/config.toml"
+    settings.write_text(f'model = "GPT-unknown"\n{own_limit}\n{settings.read_text()}')
+    other = hub.external()
+    lines = [f"Line {number:04} of a long message." for number in range(600)]
+    hub.send(other.id, "\n".join(lines))
+    work = model.cue(use("thread_read", threadId=other.id))
+    hub.wait_for(hub.new(f"Read #{other.id} {work}", provider="codex"), "idle")
+    request = model.requests[-1]
+    assert request.model == "GPT-unknown"
+    assert all(line in request.text for line in lines) == (not own_limit)

@@ -1,4 +1,4 @@
-"""Gemini CLI. It tells of modes, retries and background commands only in text."""
+"""Gemini CLI. It tells of modes, retries, endings and background commands only in text."""
 
 import asyncio
 import re
@@ -9,6 +9,7 @@ from typing import Any
 import psutil
 from acp import RequestError
 
+from threadpost.actors.provider import AgentFault
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
@@ -17,6 +18,9 @@ from threadpost.providers.acp.tool_calls import ToolCall, amount, dig
 
 _MODE = re.compile(r"\[MODE_UPDATE\] (\w+)")
 _RETRY = re.compile(r"\[Retry (\d+)/\d+\] (.+)\. Retrying in (\d+)s\.\.\.")
+_ENDED = "**Threadpost: the answer ended**\n"  # From static/gemini.js, with the model's reason.
+_NO_ANSWER = re.compile(r"NO_|MALFORMED|UNEXPECTED|MAX_TOKENS|THINKING|\w+_BLOCKED")
+_REFUSED = re.compile("BLOCK|SAFETY|RECITATION|PROHIBITED|SPII|LANGUAGE")
 _BACKGROUND = re.compile(r"Command moved to background \(PID: (\d+)\)\.")
 _STATUS_OF_RETRY = {"QUOTA_EXCEEDED": 429, "SERVER_ERROR": 503, "FETCH_FAILED": 503}
 _FULL_CONTEXT = "Its context is full, and Gemini cannot be told to compact it: use a new thread."
@@ -30,13 +34,13 @@ class GeminiClient(AcpClient):
 
     def __init__(self, parts: ClientParts) -> None:
         super().__init__(parts)
-        self._unanswered = ""  # Why its model's last answer was no good.
+        self._why = "STOP"  # Why its model's last answer ended, as far as is known.
         self._commands = 0
         self._was_full = True  # An earlier run may have left the remark.
 
     def begin_prompt(self) -> None:
         super().begin_prompt()
-        self._unanswered = ""
+        self._why = "STOP"
 
     def ending(self, answer: Any) -> Ending:
         ending = super().ending(answer)
@@ -44,14 +48,13 @@ class GeminiClient(AcpClient):
         if is_full or self._was_full:
             self._listener.remark(_FULL_CONTEXT if is_full else None)
         self._was_full = is_full
-        # When its last try fails too, it ends the turn as if all were well.
-        if ending == "completed" and self._unanswered:
-            self._listener.note(f"Its model gave no answer. Its agent says: {self._unanswered}")
-            if self._unanswered.endswith("_BLOCKED"):
-                return "refused"
-            if self._unanswered == "MAX_TOKENS_EXCEEDED":
-                return "cut_short"
-        return ending
+        # However its model's answer ends, it ends the turn as if all were well.
+        if ending != "completed" or self._why == "STOP":
+            return ending
+        if not (self._why.startswith("MAX_TOKENS") or _REFUSED.search(self._why)):
+            raise AgentFault(Fault("failed", "Its model's answer broke off.", self._why))
+        self._listener.note(f"Its model's answer broke off. Its agent says: {self._why}")
+        return "refused" if _REFUSED.search(self._why) else "cut_short"
 
     def fault(self, error: RequestError) -> Fault:
         fault = super().fault(error)
@@ -70,20 +73,23 @@ class GeminiClient(AcpClient):
             super()._heard(update)
 
     def _said(self, text: str, message: object) -> None:
-        self._unanswered = ""
+        self._why = "STOP"
         super()._said(text, message)
 
     def _thought(self, text: str) -> None:
         super()._thought(text)
-        if retry := _RETRY.fullmatch(text):
+        if text.startswith(_ENDED):
+            self._why = text.removeprefix(_ENDED)
+        elif retry := _RETRY.fullmatch(text):
+            self._listener.end_message()
             attempt, why, seconds = retry.groups()
             if status := _STATUS_OF_RETRY.get(why):
                 self._retrying(RequestError(status, why), int(attempt), int(seconds))
-            else:
-                self._unanswered = why
+            elif _NO_ANSWER.match(why):  # Without our script, there is no word of its last try.
+                self._why = why
 
     def _tool_call(self, update: Json) -> ToolCall | None:
-        self._unanswered = ""
+        self._why = "STOP"
         call = super()._tool_call(update)
         if call and call.finished and (moved := _BACKGROUND.match("".join(call.texts))):
             with suppress(psutil.Error):
