@@ -64,7 +64,7 @@ class AgentRun(LoopActor):
         self._outbox = outbox
         self._listener = RunListener(runtime, around.setting, outbox, self._tell)
         self._agent: Agent | None = None
-        self._tasks: dict[asyncio.Task[Any], None] = {}
+        self._tasks: list[asyncio.Task[Any]] = []
         self._steering: asyncio.Task[Any] | None = None
         # A function has no current folder to lose, so only a worktree can go stale under it.
         self._holds_folder = start.place.base_commit or around.providers.runs_process(
@@ -120,11 +120,11 @@ class AgentRun(LoopActor):
 
     def _begin(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
         task = self.runtime.spawn(work, self._finished)
-        self._tasks[task] = None
+        self._tasks.append(task)
         return task
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
-        del self._tasks[task]
+        self._tasks.remove(task)
         if task.cancelled():
             if not task.cancelling():  # It raised that itself, which nobody would ever hear of.
                 self._tell(RuntimeError("A provider's task was cancelled from within"))

@@ -38,6 +38,9 @@ class Directory:
     def find(self, address: str | None) -> Ref:
         return self._refs.get(address) or self._start(address)
 
+    def tell(self, address: str | None, message: object) -> None:
+        self.runtime.send(self.find(address), message)
+
     def forget(self, address: str | None, ref: Ref) -> None:
         if self._refs.get(address) is ref:
             del self._refs[address]
@@ -101,17 +104,11 @@ class _Decider(LoopActor):
 
     def on_receive(self, message: object) -> object:
         directory = self._directory
-        d = directory.ledger.decision()
         try:
-            answer = self.decide(d, message)
+            return self.decide(directory.ledger.decision(directory.tell), message)
         except Unread as unread:
             directory.ledger.park(unread.args[0], self.actor_ref, message)
             return None
-        if d.outgoing:
-            for address, outgoing in d.outgoing:
-                self.runtime.send(directory.find(address), outgoing)
-            d.outgoing.clear()
-        return answer
 
     def decide(self, d: Decision, message: object) -> object:
         raise NotImplementedError

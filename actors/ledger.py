@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from threadpost.actors.runtime import HubFailure, Ref, Reply, Runtime, answer, stopping
-from threadpost.domain.decision import Change, Decision, Setting
+from threadpost.domain.decision import Change, Decision, Setting, Tell
 from threadpost.domain.history import Query
 from threadpost.domain.refusals import Refused
 from threadpost.domain.state import State
@@ -52,10 +52,10 @@ class Ledger:
         self._runtime.pause(False)
         return self._state
 
-    def decision(self) -> Decision:
+    def decision(self, tell: Tell) -> Decision:
         """That of the present step."""
         if self._decision is None:
-            self._decision = Decision(self._state, self._setting, self._recalled)
+            self._decision = Decision(self._state, self._setting, self._recalled, tell)
         return self._decision
 
     def park(self, query: Query[Any], ref: Ref, message: object) -> None:

@@ -4,6 +4,7 @@ A rule reads the state, and changes it through here, which lists what is to be c
 check comes before the first change, which is why a refusal changes nothing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -28,6 +29,9 @@ from threadpost.domain.text import one_line
 from threadpost.domain.world import World
 
 T = TypeVar("T")
+
+# Sends a message within the present step: to a thread's actor, or with None to the supervisor.
+Tell = Callable[[str | None, object], None]
 
 _SUMMARY_CHARS = 300
 
@@ -83,34 +87,29 @@ class Change:
 
 
 class Decision:
-    __slots__ = ("change", "limits", "now", "outgoing", "owner", "recalled", "setting", "state")
-
-    def __init__(self, state: State, setting: Setting, recalled: dict[Query[Any], Any]) -> None:
+    def __init__(
+        self, state: State, setting: Setting, recalled: dict[Query[Any], Any], tell: Tell
+    ) -> None:
+        self.tell = tell
         self.state = state
         self.setting = setting
         self.limits = setting.config.limits
+        self.world = setting.world
         self.now = setting.world.now()
         self.recalled = recalled
         self.change = Change()
         # The thread whose actor decides, or else the supervisor.
         self.owner: ThreadRecord | None = None
-        self.outgoing: list[tuple[str | None, object]] = []
-
-    def tell(self, thread_id: str, message: object) -> None:
-        self.outgoing.append((thread_id, message))
 
     def tell_supervisor(self, message: object) -> None:
-        self.outgoing.append((None, message))
+        self.tell(None, message)
 
     def recall(self, query: Query[T]) -> T:
-        """Like a check, this must come before the first change."""
+        """Like a check, this must come before the first change or message."""
         if query not in self.recalled:
             raise Unread(query)
         result: T = self.recalled[query]
         return result
-
-    def new_id(self, prefix: str, chars: int) -> str:
-        return self.setting.world.new_id(prefix, chars)
 
     def then(self, effect: Effect) -> None:
         self.change.effects.append(effect)
@@ -158,7 +157,7 @@ class Decision:
     def write(
         self, thread: ThreadRecord, role: Role, text: str, entry_id: str | None = None
     ) -> None:
-        entry_id = entry_id or self.new_id("entry", ids.ENTRY_ID_CHARS)
+        entry_id = entry_id or self.world.new_id("entry", ids.ENTRY_ID_CHARS)
         entry = EntryRecord(thread.id, entry_id, thread.sequence, role, text, self.now)
         self.change.entries.append(entry)
 
@@ -171,7 +170,7 @@ class Decision:
         request: int = 0,
         offers: str = "[]",
     ) -> PendingRecord:
-        while (pending_id := self.new_id("ask", ids.PENDING_ID_CHARS)) in self.state.pending:
+        while (pending_id := self.world.new_id("ask", ids.PENDING_ID_CHARS)) in self.state.pending:
             pass
         summary = one_line(summary, _SUMMARY_CHARS)
         pending = PendingRecord(
@@ -203,7 +202,7 @@ class Decision:
             self.change.states.append(thread)
 
     def new_token(self, thread: ThreadRecord) -> str:
-        token = self.new_id("tpt", ids.TOKEN_CHARS)
+        token = self.world.new_id("tpt", ids.TOKEN_CHARS)
         self.set_token(thread, ids.hash_token(token))
         return token
 

@@ -1,6 +1,6 @@
 """Messages, and the part of a thread's mail that is still open."""
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,7 @@ from threadpost.domain.ids import NOT_THREADS
 MessageState = Literal["queued", "held", "delivered", "done", "failed", "denied"]
 _UNDELIVERED = frozenset({"queued", "held"})
 _UNHANDLED = _UNDELIVERED | {"delivered"}
+_NO_STATES: frozenset[MessageState] = frozenset()
 
 # How a delivered message went: in a prompt, in a steer that is not answered yet, or steered in.
 Route = Literal["prompt", "offered", "steered"]
@@ -75,8 +76,8 @@ class Mailbox:
         self.unhandled = 0  # Waking mail that is queued, held or delivered.
         self.has_had_notify = False  # If not, no send needs to look for mail that it answers.
         self.from_agents = 0  # Undelivered messages that count against `limits.mailbox`.
-        self._by_state: dict[MessageState, OrderedDict[int, MessageRecord]] = {}
-        self._unsorted: tuple[MessageState, ...] = ()
+        self._by_state: dict[MessageState, dict[int, MessageRecord]] = defaultdict(OrderedDict)
+        self._unsorted: frozenset[MessageState] = _NO_STATES
         self._muted: Collection[str] = ()
 
     def count(self, state: MessageState) -> int:
@@ -88,7 +89,7 @@ class Mailbox:
             return ()
         if state in self._unsorted:
             self._by_state[state] = OrderedDict(sorted(self._by_state[state].items()))
-            self._unsorted = tuple(other for other in self._unsorted if other != state)
+            self._unsorted -= {state}
         return self._by_state[state].values()
 
     def oldest_waking(self) -> int:
@@ -112,21 +113,16 @@ class Mailbox:
         self.waking = sum(map(self.wakes, self.view("queued")))
 
     def add(self, message: MessageRecord) -> None:
-        shelf = self._by_state.get(message.state)
-        if shelf is None:
-            shelf = self._by_state[message.state] = OrderedDict()
-        elif message.sequence < next(reversed(shelf)) and message.state not in self._unsorted:
-            self._unsorted += (message.state,)
+        shelf = self._by_state[message.state]
+        if shelf and message.sequence < next(reversed(shelf)):
+            self._unsorted |= {message.state}
         if message.notify:
             self.has_had_notify = True
         shelf[message.sequence] = self.open[message.sequence] = message
         self._tally(message, 1)
 
     def move(self, message: MessageRecord, state: MessageState) -> None:
-        shelf = self._by_state[message.state]
-        del shelf[message.sequence]
-        if not shelf:
-            del self._by_state[message.state]
+        del self._by_state[message.state][message.sequence]
         self._tally(message, -1)
         message.state = state
         if message.is_open:

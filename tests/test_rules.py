@@ -42,8 +42,13 @@ class Desk:
         for thread in (self.me, self.sibling):
             self.state.file(thread)
 
+    def new_decision(self):
+        self.told = []
+        self.decision = Decision(self.state, self.setting, {}, lambda *it: self.told.append(it))
+        return self.decision
+
     def take(self, message):
-        self.decision = d = Decision(self.state, self.setting, {})
+        d = self.new_decision()
         d.owner = self.me
         thread_rule[type(message)](d, self.me, message)
         turns.advance(d, self.me)
@@ -62,7 +67,7 @@ class Desk:
         return found
 
     def notices(self):
-        return [it.outcome for _, it in self.decision.outgoing if isinstance(it, SendNotice)]
+        return [it.outcome for _, it in self.told if isinstance(it, SendNotice)]
 
     def states(self):
         return [message.state for message in self.me.mailbox.open.values()]
@@ -177,9 +182,9 @@ def test_mail_fails_in_a_terminal_whose_turns_fetch_it_all_and_keep_failing():
 
 def test_the_supervisor_only_passes_mail_on_and_no_actor_may_change_anothers_thread():
     desk = Desk()
-    d = Decision(desk.state, desk.setting, {})
+    d = desk.new_decision()
     tools.send(d, tools.Send(desk.sibling.id, desk.me.id, "hello", True, False, None))
-    ((address, deliver),) = d.outgoing
+    ((address, deliver),) = desk.told
     assert (address, d.change.threads) == (desk.me.id, {})
     with pytest.raises(AssertionError, match="own actor"):
         mail.accept(d, desk.me, deliver)

@@ -25,7 +25,7 @@ def _add(
     created_by: str | None = None,
     life: Life = "active",
 ) -> ThreadRecord:
-    while (thread_id := d.new_id("thread", THREAD_ID_CHARS)) in d.state.threads:
+    while (thread_id := d.world.new_id("thread", THREAD_ID_CHARS)) in d.state.threads:
         pass
     place = place_for(thread_id)
     thread = ThreadRecord(

@@ -36,7 +36,8 @@ def accept(d: Decision, me: ThreadRecord, it: Deliver) -> Receipt:
     if not me.title and it.sender == OPERATOR:
         me.title = first_line(it.text)
     state: MessageState = "held" if me.hold else "queued"
-    place = d.state.last_number + 1, d.new_id("msg", MESSAGE_ID_CHARS), me.id, me.sequence + 1
+    message_id = d.world.new_id("msg", MESSAGE_ID_CHARS)
+    place = d.state.last_number + 1, message_id, me.id, me.sequence + 1
     message = MessageRecord(*place, it.sender, it.text, it.wake, d.now, state, it.notify, it.hops)
     message.about, message.outcome = it.about, it.outcome
     d.accept(me, message)

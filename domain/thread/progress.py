@@ -276,7 +276,7 @@ def put_back(d: Decision, me: ThreadRecord, seen: bool, *, charged: bool = False
 def _block(d: Decision, me: ThreadRecord, fault: Fault, *, at_start: bool, seen: bool) -> None:
     reason, seconds = fault.reason, FIRST_REST_SECONDS * 2 ** min(me.setbacks, 20)
     # Threads that one usage limit blocked should not all come back in the same moment.
-    seconds = min(seconds, LONGEST_REST_SECONDS) * d.setting.world.random.uniform(0.5, 1)
+    seconds = min(seconds, LONGEST_REST_SECONDS) * d.world.random.uniform(0.5, 1)
     if fault.retry_at and 0 < fault.retry_at - d.now < _LONGEST_LIMIT_SECONDS:
         reason += f" It is tried again when that ends, at {views.iso(round(fault.retry_at))}."
         seconds = fault.retry_at - d.now + min(seconds, 10)
@@ -310,7 +310,7 @@ def _charge_a_try(d: Decision, me: ThreadRecord, fault: Fault, in_turn: bool, se
         _fail(d, me, spent, cause)
     elif fault is not _HUB_DIED:
         tries = max((message.tries for message in tried), default=1)
-        _rest(d, me, FIRST_REST_SECONDS * tries * d.setting.world.random.uniform(0.5, 1))
+        _rest(d, me, FIRST_REST_SECONDS * tries * d.world.random.uniform(0.5, 1))
 
 
 def _fail(d: Decision, me: ThreadRecord, spent: list[MessageRecord], cause: str) -> None:

@@ -27,13 +27,8 @@ def advance(d: Decision, me: ThreadRecord) -> None:
             stop_agent(d, me)
     elif (me.retiring and me.phase == "ready") or (me.hold == "stop" and me.phase == "background"):
         stop_agent(d, me)
-    elif is_due(d, me):
-        if me.phase in ("ready", "background"):
-            _start_turn(d, me)
-        elif me.phase == "steerable":
-            _steer(d, me)
-        elif me.phase == "off":
-            _seek_agent(d, me)
+    elif (take_mail := _TAKES_MAIL.get(me.phase)) and is_due(d, me):
+        take_mail(d, me)
     in_line, slots = d.state.in_line, d.state.slots
     if me.id in in_line or (me.id in slots and (in_line or not me.has_agent)):
         d.tell_supervisor(ReviewSlot(me.id))
@@ -223,3 +218,11 @@ def _steer(d: Decision, me: ThreadRecord) -> None:
     me.hops = min(me.hops, *(message.hops + 1 for message in batch))
     hand_over(d, batch, "offered")
     d.then(Steer(me.id, letters))
+
+
+_TAKES_MAIL = {
+    "off": _seek_agent,
+    "ready": _start_turn,
+    "background": _start_turn,
+    "steerable": _steer,
+}
