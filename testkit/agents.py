@@ -89,12 +89,12 @@ class _ScriptAgent(FunctionAgent):
             self._machine.in_slots.discard(self._thread)
 
     async def _call(self, caller: str, tool: str, arguments: Json) -> Json:
-        await self._take_time()
         if self._machine.faults.armed:
             await self._maybe_slow()
         if self._core is not self._machine.core:
             raise asyncio.CancelledError  # The script outlived the crash by catching its cancel.
-        result = await self._machine.call(caller, tool, arguments)
+        seconds = self._machine.timing.step(self._thread)
+        result = await self._machine.call(caller, tool, arguments, seconds)
         if self._machine.faults.armed:
             await self._maybe_die()
             await self._maybe_slow()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from threadpost.actors.provider import Provider
+from threadpost.actors.runtime import AwaitedReply
 from threadpost.actors.system import ActorSystem
 from threadpost.domain.config import Config
 from threadpost.domain.decision import Change
@@ -16,6 +17,7 @@ from threadpost.domain.views import Json
 from threadpost.domain.world import World
 from threadpost.hub.core import Core
 from threadpost.hub.embedded.hub import described_tools
+from threadpost.mcp_surface.surface import CallTool
 from threadpost.providers.catalog import ProviderCatalog
 from threadpost.providers.functions.model_tools import Described
 from threadpost.providers.functions.turn import Services
@@ -75,10 +77,12 @@ class Machine:
         logging.getLogger("threadpost").addHandler(self._failures)
         self._starting = loop.create_task(self._start())
 
-    async def call(self, caller: str, tool: str, arguments: Json) -> Json:
-        assert self.core
+    async def call(self, caller: str, tool: str, arguments: Json, seconds: float = 0) -> Json:
+        """The call arrives after `seconds`. To wake its caller for that would cost a twentieth."""
+        reply: AwaitedReply[Json] = AwaitedReply(self.loop)
+        self.loop.call_later(seconds, self._arrive, CallTool(caller, tool, arguments), reply)
         try:
-            result: Json = await self.core.surface.call(caller, tool, arguments)
+            result: Json = await reply.result
         except Refused as refusal:
             self.trace.add("refusal", caller, f"{tool}: {refusal.reason}")
             raise
@@ -123,6 +127,11 @@ class Machine:
                 self.loop.fail(error)
         else:
             self.is_up = True
+
+    def _arrive(self, call: CallTool, reply: AwaitedReply[Json]) -> None:
+        assert self.core
+        if not reply.result.cancelled():
+            self.core.system.runtime.send_first(self.core.surface.ref(), call, reply)
 
     def _offered(self) -> Sequence[Described]:
         assert self.core
