@@ -45,7 +45,7 @@ def test_conversation(sim):
 #   ring   every member starts with one message, and passes each on to the next member
 #   table  in each round every member writes to all the others, waiting for each call to return
 _OURS = f"""
-import sys, time
+import gc, sys, time
 from threadpost.testkit import Simulation
 
 async def ring(turn):
@@ -66,6 +66,7 @@ limits = dict(chatter_hops=10**9, unattended_messages=10**9)
 with Simulation(config=dict(limits=limits)) as sim:
     ids = [sim.thread(str(number), globals()[sys.argv[1]]).id for number in range({THREADS})]
     others = dict((it, ids[at + 1 :] + ids[:at]) for at, it in enumerate(ids))
+    gc.collect()  # Else the first full collection of what was imported may fall in the timed part.
     start = time.perf_counter()
     for thread in ids:
         sim.operator.send(thread, {MESSAGE!r})
@@ -76,7 +77,7 @@ with Simulation(config=dict(limits=limits)) as sim:
 
 # Its `send_message` waits for the handler, which in a ring would nest: there it publishes.
 _AUTOGEN = f"""
-import asyncio, sys, time
+import asyncio, gc, sys, time
 from dataclasses import dataclass
 from autogen_core import (
     AgentId, MessageContext, RoutedAgent, SingleThreadedAgentRuntime, TopicId, TypeSubscription,
@@ -114,6 +115,7 @@ async def main():
     for member in ids:
         await runtime.try_get_underlying_agent_instance(member)
     runtime.start()
+    gc.collect()
     start = time.perf_counter()
     for member in ids:
         await runtime.publish_message(Note({MESSAGE!r}), TopicId("mail", member.key))
