@@ -25,6 +25,15 @@ _OUR_TOOL = re.compile(r"(?:mcp__threadpost__|(?:mcp_)?threadpost_)(thread_[a-z]
 # The same for every run, because Codex asks to trust each new command. Python exits with 2 where
 # the script has been uninstalled, which agents would take as "block this".
 HOOK_COMMAND = f"{shlex.join([sys.executable, '-ISB', hook_program.__file__])} $PPID || true"
+# The hooks that Claude Code and Codex both have, in the form that `hooks_file` takes.
+USUAL_EVENTS = {
+    "SessionStart": "",
+    "UserPromptSubmit": "",
+    "PreToolUse": "^mcp__threadpost__thread_[a-z]+$",
+    "PermissionRequest": "",
+    "PostToolUse": "",
+    "Stop": "",
+}
 
 
 class CannotRing(Exception):

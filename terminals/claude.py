@@ -10,9 +10,10 @@ from threadpost.domain.reports import Acting, Fault, TerminalReport, TurnEnded
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
 from threadpost.providers.acp.tail import Tail
-from threadpost.providers.acp.tool_calls import dig, items
+from threadpost.providers.acp.tool_calls import dig, text_in
 from threadpost.terminals.agent import (
     TOKEN_VARIABLE,
+    USUAL_EVENTS,
     Hook,
     Run,
     TerminalAgent,
@@ -22,16 +23,7 @@ from threadpost.terminals.agent import (
     our_tool,
 )
 
-_EVENTS = {
-    "SessionStart": "",
-    "UserPromptSubmit": "",
-    "PreToolUse": "^mcp__threadpost__thread_[a-z]+$",
-    "PermissionRequest": "",
-    "PostToolUse": "",
-    "PostToolUseFailure": "",
-    "Stop": "",
-    "StopFailure": "",
-}
+_EVENTS = USUAL_EVENTS | {"PostToolUseFailure": "", "StopFailure": ""}
 # In `auto` a model lets ordinary work pass. In every other mode a command needs consent.
 _MODES: dict[str, Permissions] = {"bypassPermissions": "allow", "auto": "workspace"}
 _REFUSAL = "anthropic.com/legal/aup"
@@ -105,9 +97,10 @@ class Claude(TerminalAgent):
         for record in self._tail.records():
             if (faults.seconds_since_1970(record.get("timestamp")) or 0) <= self._hooked_at:
                 continue
+            text = text_in(dig(record, "message", "content"))
             if record.get("isApiErrorMessage"):
-                self._unhooked_end = _failure(record["error"], _text(record))
-            elif record["type"] == "user" and _text(record).startswith(_INTERRUPTED):
+                self._unhooked_end = _failure(record["error"], text)
+            elif record["type"] == "user" and text.startswith(_INTERRUPTED):
                 yield TurnEnded("cancelled")
         if self._last:
             session = json.loads((self._sessions / f"{self._last.agent_pid}.json").read_bytes())
@@ -142,7 +135,3 @@ def _failure(kind: str, words: str) -> TurnEnded | Fault:
     if kind == "invalid_request" and _REFUSAL in words:
         return TurnEnded("refused")
     return failure(words, errorKind=kind)
-
-
-def _text(record: Json) -> str:
-    return "".join(dig(block, "text") or "" for block in items(dig(record, "message", "content")))

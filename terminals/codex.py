@@ -20,6 +20,7 @@ from threadpost.terminals.agent import (
     HOOK_COMMAND,
     RING_SECONDS,
     TOKEN_VARIABLE,
+    USUAL_EVENTS,
     CannotRing,
     Hook,
     Run,
@@ -28,15 +29,7 @@ from threadpost.terminals.agent import (
 )
 from threadpost.terminals.entries import tool_call
 
-_EVENTS = {
-    "SessionStart": "",
-    "UserPromptSubmit": "",
-    "PreToolUse": "^mcp__threadpost__thread_[a-z]+$",
-    "PermissionRequest": "",
-    "PostToolUse": "",
-    "Stop": "",
-    "Interrupt": "",
-}
+_EVENTS = USUAL_EVENTS | {"Interrupt": ""}
 
 
 class Codex(TerminalAgent):

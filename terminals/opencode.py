@@ -50,7 +50,9 @@ class Opencode(TerminalAgent):
         _users_tui_config(environment)
 
     def prepare(self) -> tuple[list[str], dict[str, str]]:
-        return [], {_CONFIG: json.dumps(self._config()), _TUI_CONFIG: str(self._tui_config())}
+        tui = _users_tui_config(self.run.environment)
+        tui_file = self.write("tui.json", tui | {"plugin": [*tui["plugin"], _PLUGIN.as_uri()]})
+        return [], {_CONFIG: json.dumps(self._config()), _TUI_CONFIG: str(tui_file)}
 
     def on_hook(self, hook: Hook) -> None:
         event = hook.event
@@ -94,10 +96,6 @@ class Opencode(TerminalAgent):
             "mcp": {**config.get("mcp", {}), "threadpost": server},
             "permission": {**rules, "threadpost_thread_*": "allow"},
         }
-
-    def _tui_config(self) -> Path:
-        config = _users_tui_config(self.run.environment)
-        return self.write("tui.json", config | {"plugin": [*config["plugin"], _PLUGIN.as_uri()]})
 
 
 def _allows(rules: list[Json], tool: str) -> bool:

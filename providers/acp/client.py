@@ -121,7 +121,8 @@ class AcpClient:
 
     async def has_lost(self, conversation: str, error: RequestError) -> bool:
         """Whether this error, from restoring it, proves that the conversation is gone."""
-        return faults.conversation_is_gone(error.code, f"{error} {error.data}")
+        words = f"{error} {error.data}"
+        return error.code == -32002 or bool(faults.CONVERSATION_GONE.search(words))
 
     # What the agent asks of it
 

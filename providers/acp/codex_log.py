@@ -31,7 +31,7 @@ class CodexLog:
         self.tail = Tail()
         self.tokens = 0.0  # Of all the answers that have been read.
         self._opened_at = time.time()
-        self._subagents: dict[str, Tail] = {}
+        self._subagents: list[tuple[str, Tail]] = []
         self._given_work_at: dict[str, float] = {}
         self._in_turn: set[str] = set()
 
@@ -48,7 +48,7 @@ class CodexLog:
         for record in self.tail.records():
             self._take_in(record)
             yield dig(record, "payload")
-        for subagent, tail in list(self._subagents.items()):
+        for subagent, tail in self._subagents:  # It grows meanwhile, by the ones that these start.
             tail.path = tail.path or self.find(subagent)
             for record in tail.records():
                 # An earlier process may have begun this log.
@@ -81,7 +81,8 @@ class CodexLog:
             named = list(self._begun_in(record["payload"]))
         for subagent in map(str, filter(None, named)):
             if subagent not in str(self.tail.path):  # One may write to the conversation itself.
-                self._subagents.setdefault(subagent, Tail())
+                if subagent not in self._given_work_at:
+                    self._subagents.append((subagent, Tail()))
                 self._given_work_at[subagent] = time.time() if how in _GIVES_WORK else 0
 
     def _begun_in(self, turn: Any) -> Iterator[str]:

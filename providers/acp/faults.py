@@ -52,7 +52,7 @@ _SENTENCES = {
 _STATUS = re.compile(r'(?:API Error:|unexpected status|last status:|"code":) ?([45]\d\d)\b')
 _REFUSED = re.compile(r"reason: content_filter|flagged (?:for possible|as potentially violating)")
 _CUT_SHORT = re.compile(r"reason: max_output_tokens")
-_CONVERSATION_GONE = re.compile(
+CONVERSATION_GONE = re.compile(
     r"session not found|thread not found:|no rollout found for thread"
     r"|no conversation found with session"
     r"|invalid session identifier|no previous sessions found",
@@ -97,10 +97,6 @@ def ending(message: str, data: Any) -> Literal["refused", "cut_short"] | None:
     if dig(data, "errorKind") == "max_output_tokens" or _CUT_SHORT.search(message):
         return "cut_short"
     return None
-
-
-def conversation_is_gone(code: object, words: str) -> bool:
-    return code == -32002 or bool(_CONVERSATION_GONE.search(words))
 
 
 def seconds_since_1970(iso_time: object) -> float | None:

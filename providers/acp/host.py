@@ -20,7 +20,3 @@ class Host:
     # Set once the hub has its surface actor, which is made after the providers.
     piped_tools: asyncio.Future[PipedTools] = field(default_factory=asyncio.Future)
     pace: Pace = field(default_factory=Pace)
-
-    @property
-    def start_seconds(self) -> float:
-        return self.starter.start_seconds

@@ -13,7 +13,7 @@ from threadpost.domain.envelope import Letter
 from threadpost.domain.records import Permissions
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.providers.acp.host import Host
-from threadpost.providers.acp.models import ListedModels
+from threadpost.providers.acp.offer import ListedModels
 from threadpost.providers.git.layout import checkout_place
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
@@ -78,14 +78,14 @@ class AcpAgent:
             replace(program, profile=profile), host, launch, process, self._confinement
         )
         try:
-            async with asyncio.timeout(host.start_seconds):
+            async with asyncio.timeout(seconds := host.starter.start_seconds):
                 ready: Ready = await session.open()
         except TimeoutError:
-            reason = f"Its agent did not start in {host.start_seconds:g} s (limits.start_seconds)."
+            reason = f"Its agent did not start in {seconds:g} s (limits.start_seconds)."
             raise AgentFault(Fault("failed", reason, process.last_errors)) from None
         await session.wait_for_tools()
         if launch.conversation is None:  # A restored one lists its own model for the default.
-            self._provider.remember_models(launch.place.project, session.models)
+            self._provider.remember_models(launch.place.project, session.offer.models)
         self._launch = replace(launch, conversation=ready.conversation)
         return ready
 
@@ -127,6 +127,7 @@ class AcpAgent:
         """An agent reads its environment and its sandbox's settings only at its start."""
         await self.close()
         assert self._session
-        self._launch = replace(self._launch, permissions=permissions, state=self._session.state)
+        state = self._session.meter.state
+        self._launch = replace(self._launch, permissions=permissions, state=state)
         if (await self.start()).forgot:
             raise AgentFault(Fault("interrupted", "Its agent lost the conversation on a restart."))

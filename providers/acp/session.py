@@ -55,27 +55,18 @@ class Session:
         self._launch = launch
         self._process = process
         self._pipe = Pipe(process, host.pace, self._takes_tool_call)
-        self._meter = Meter(launch.listener, launch.state)
-        self._parts = ClientParts(launch, self._profile, process, self._meter, confinement)
+        self.meter = Meter(launch.listener, launch.state)
+        self._parts = ClientParts(launch, self._profile, process, self.meter, confinement)
         self._client = AcpClient(self._parts)  # Until the agent has said which it is.
         self._connection = Connection(self._handle, self._pipe)
         self._tasks = [asyncio.create_task(self._watch())]
         self._hello: Any = None
         self._session = ""
-        self._offer = offer_in(None)
+        self.offer = offer_in(None)
         self._model: str | None = None
         self._has_mail = asyncio.Event()
         self._between_turns = asyncio.Event()
         self._cancelling: asyncio.Task[None] | None = None
-
-    @property
-    def models(self) -> list[str]:
-        return self._offer.models
-
-    @property
-    def state(self) -> str:
-        """`Launch.state` for a session that follows this one."""
-        return self._meter.state
 
     async def open(self) -> Ready:
         hello = self._hello = await self._request(
@@ -95,9 +86,9 @@ class Session:
             if not isinstance(fresh := dig(opened, "sessionId"), str):
                 raise AgentFault(Fault("failed", "Its agent did not open a conversation."))
             self._session = storable(fresh)
-            self._meter.forget()
+            self.meter.forget()
         self._client.conversation = self._session
-        self._offer = offer_in(opened)
+        self.offer = offer_in(opened)
         self._tasks.append(asyncio.create_task(self._hold_mode()))
         self._between_turns.set()
         return Ready(
@@ -155,7 +146,7 @@ class Session:
     async def wait_for_tools(self) -> None:
         """A session opens even where its MCP server was ignored, and could then never reply."""
         if self._profile.lists_tools_at_start:
-            seconds = min(_TOOLS_SECONDS, self._host.start_seconds)
+            seconds = min(_TOOLS_SECONDS, self._host.starter.start_seconds)
             await _first_of(self._launch.contacted, seconds=seconds)
             if not self._launch.contacted.is_set():
                 reason = (
@@ -223,7 +214,7 @@ class Session:
         client, listener = self._client, self._launch.listener
         if not prompt.compacts or client.cancelled:
             return await self._converse(prompt, turn, is_last)
-        if not client.can_compact or prompt.compacts == self._meter.saved.compacted:
+        if not client.can_compact or prompt.compacts == self.meter.saved.compacted:
             if not client.can_compact:
                 listener.note("Its agent has no `/compact`. It compacts when it sees fit.")
             if is_last:
@@ -234,7 +225,7 @@ class Session:
             await self._reopen(for_command=True)
         ending = await self._converse(prompt, turn, is_last)
         if ending == "completed":
-            self._meter.add(compacted=prompt.compacts)
+            self.meter.add(compacted=prompt.compacts)
         if reopens:
             await self._reopen(for_command=False)
         return ending
@@ -267,7 +258,7 @@ class Session:
 
     async def _set_mode(self) -> None:
         mode = self._profile.modes.get(self._level)
-        if mode != self._client.mode and mode in self._offer.modes:
+        if mode != self._client.mode and mode in self.offer.modes:
             self._client.mode = mode
             await self._request("session/set_mode", sessionId=self._session, modeId=mode)
 
@@ -287,11 +278,11 @@ class Session:
     async def _choose_model(self, model: str | None) -> None:
         if model and model != self._model:
             await self._set_model(model)
-            self._meter.add(chose_model=True)
-        elif not model and self._meter.saved.chose_model:
-            if self._offer.model and (default := await self._default_model()):
+            self.meter.add(chose_model=True)
+        elif not model and self.meter.saved.chose_model:
+            if self.offer.model and (default := await self._default_model()):
                 await self._set_model(default)
-            self._meter.add(chose_model=False)
+            self.meter.add(chose_model=False)
         self._model = model
 
     async def _default_model(self) -> str | None:
@@ -321,8 +312,8 @@ class Session:
             f"Its agent does not take the model “{one_line(model)}”:"
             f" run `threadpost set {self._launch.thread} --model NAME`."
         )
-        if self.models:
-            reason += f" It has: {', '.join(self.models[:_LISTED_MODELS])}."
+        if self.offer.models:
+            reason += f" It has: {', '.join(self.offer.models[:_LISTED_MODELS])}."
         raise blocked(reason, fault.detail)
 
     def _prompt(self, text: str) -> Json:

@@ -28,6 +28,13 @@ def items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def text_in(content: Any) -> str:
+    """An agent's log has either a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "".join(str(dig(block, "text") or "") for block in items(content))
+
+
 def amount(value: object) -> float:
     """A number from an agent, or 0 where it is none that can be counted."""
     return value if isinstance(value, int | float) and 0 <= value < 2**53 else 0

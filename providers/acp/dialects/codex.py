@@ -13,7 +13,7 @@ from threadpost.domain.views import Json
 from threadpost.providers.acp import questions
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
 from threadpost.providers.acp.codex_log import CodexLog
-from threadpost.providers.acp.tool_calls import dig, items
+from threadpost.providers.acp.tool_calls import dig, text_in
 
 _SAVED_FOR_GOOD = ("accept_execpolicy_amendment", "apply_network_policy_amendment", "allow_always")
 # Codex takes a failed command whose output has these words for one that its sandbox refused.
@@ -139,7 +139,7 @@ class CodexClient(AcpClient):
                 self._unanswered.clear()
             case "function_call_output" | "custom_tool_call_output" if call_id in self._unanswered:
                 first, end, rest = self._unanswered.pop(call_id).partition("\n")
-                if _DENIAL.search(output := _text(event.get("output"))):
+                if _DENIAL.search(output := text_in(event.get("output"))):
                     self._listener.worked()
                     self._listener.tool(call_id, f"{first} (failed){end}{rest}\n{output}".rstrip())
 
@@ -163,9 +163,3 @@ def _is_reported(item: Any) -> bool:
     return dig(item, "type") == "McpToolCall" or bool(
         _DENIAL.search(str(dig(item, "aggregated_output")))
     )
-
-
-def _text(output: Any) -> str:
-    if isinstance(output, str):
-        return output
-    return "".join(str(dig(part, "text") or "") for part in items(output))

@@ -35,7 +35,7 @@ class GeminiClient(AcpClient):
     def __init__(self, parts: ClientParts) -> None:
         super().__init__(parts)
         self._why = "STOP"  # Why its model's last answer ended, as far as is known.
-        self._commands = 0
+        self._commands: set[psutil.Process] = set()
         self._was_full = True  # An earlier run may have left the remark.
 
     def begin_prompt(self) -> None:
@@ -96,18 +96,16 @@ class GeminiClient(AcpClient):
                 command = psutil.Process(int(moved[1]))
                 # In a container, the number is that of some other process out here.
                 if self._parts.process.pid in (parent.pid for parent in command.parents()):
-                    self._count_commands(+1)
+                    self._commands.add(command)
+                    self._background(True)
                     self.spawn(self._outlast(command))
         return call
 
     async def _outlast(self, command: psutil.Process) -> None:
         while command.is_running():  # It is not our child, so nothing tells us of its end.
             await asyncio.sleep(_POLL_SECONDS)
-        self._count_commands(-1)
-
-    def _count_commands(self, change: int) -> None:
-        self._commands += change
-        self._background(self._commands > 0)
+        self._commands.discard(command)
+        self._background(bool(self._commands))
 
     def _usage(self, update: Json) -> None:
         """One comes for each answer of its model, also in a turn that fails or is cancelled."""
