@@ -417,7 +417,7 @@ class Promises:
         is_over = stored is None or stored.state == ("delivered" if to.pulls else "done")
         # It waits for the turn that takes an answer, and that turn may wait for a slot.
         asks = any(item.kind == "question" for item in to.pending.values())
-        goes_on = asks or to.id in self._in_turn or (to.mailbox.waking and not to.pulls)
+        goes_on = asks or to.id in self._in_turn or not (to.pulls or self._sleeps(to.id))
         due = (is_over and not (stored and goes_on)) or to.life == "archived"
         if mail.wants_notice and due and not (told or self._was_answered(mail)):
             self._broken(NOTICES, f"no notice came for {self._about(message)}.")
