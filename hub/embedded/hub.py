@@ -16,8 +16,9 @@ from threadpost.domain.config import Config
 from threadpost.domain.records import EXTERNAL, Permissions
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Pending, Row
+from threadpost.domain.state import State
 from threadpost.domain.text import one_line
-from threadpost.domain.views import Json
+from threadpost.domain.views import Json, status
 from threadpost.hub.commands import Folder
 from threadpost.hub.config_file import read_config
 from threadpost.hub.core import Core
@@ -173,10 +174,7 @@ class Hub:
 
     async def wait_until_idle(self) -> list[Pending]:
         """Until no thread is `working`. Returns what waits for the operator, and so is not done."""
-        with self.core.system.watching() as changed:
-            while any(row.status == "working" for row in await self.operator.list(all=True)):
-                await changed.wait()
-                changed.clear()
+        await self.core.system.until(_is_idle)
         return await self.operator.pending()
 
     async def wait_for_shutdown(self) -> None:
@@ -197,6 +195,10 @@ class Hub:
         self, caller: str, tool: str, arguments: Json, embedded: bool = False
     ) -> asyncio.Future[Json]:
         return self.core.surface.call(caller, tool, arguments, embedded)
+
+
+def _is_idle(state: State) -> bool:
+    return not any(it.life == "active" and status(it) == "working" for it in state.threads.values())
 
 
 def described_tools(surface: Surface) -> list[Described]:

@@ -1,11 +1,13 @@
 """The tools as Python methods. Each raises `Refused` where the hub turns it down."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from threadpost.domain import results
 from threadpost.domain.views import Json
 from threadpost.providers.functions.blocking import Blocking, Waiter, blocking
+
+T = TypeVar("T")
 
 # The caller, a tool's name, and its arguments as on the wire, where null means left out.
 ToolCaller = Callable[[str, str, Json], Awaitable[Any]]
@@ -49,7 +51,7 @@ class Tools:
         given = {"threadId": id_of(thread_id), "message": message, "wake": wake, "notify": notify}
         if request_id is not None:
             given["requestId"] = request_id
-        return cast("results.Receipt", await self._call("thread_send", given))
+        return await self._call("thread_send", given)
 
     async def create(
         self,
@@ -72,7 +74,7 @@ class Tools:
             "notify": notify,
             "requestId": request_id,
         }
-        return cast("results.Created", await self._call("thread_create", given))
+        return await self._call("thread_create", given)
 
     async def wait(
         self, threads: Target | Iterable[Target] = (), seconds: float | None = None
@@ -81,35 +83,31 @@ class Tools:
         is_one = isinstance(threads, str) or hasattr(threads, "thread_id")
         each = cast("Iterable[Target]", [threads] if is_one else threads)
         given = {"threadIds": [*map(id_of, each)], "seconds": seconds}
-        return cast("results.Waiting", await self._call("thread_wait", given))
+        return await self._call("thread_wait", given)
 
     async def list(
         self, *, limit: int | None = None, cursor: str | None = None
     ) -> results.Siblings:
         """`thread_list`: a page of active siblings, newest update first."""
-        return cast(
-            "results.Siblings", await self._call("thread_list", {"limit": limit, "cursor": cursor})
-        )
+        return await self._call("thread_list", {"limit": limit, "cursor": cursor})
 
     async def archive(self, thread_id: Target) -> results.Archived:
         """`thread_archive`: put away a sibling whose work is done."""
-        return cast(
-            "results.Archived", await self._call("thread_archive", {"threadId": id_of(thread_id)})
-        )
+        return await self._call("thread_archive", {"threadId": id_of(thread_id)})
 
     async def read(
         self, thread_id: Target, *, limit: int | None = None, cursor: str | None = None
     ) -> results.Transcript:
         """`thread_read`: needs the operator's grant."""
         given = {"threadId": id_of(thread_id), "limit": limit, "cursor": cursor}
-        return cast("results.Transcript", await self._call("thread_read", given))
+        return await self._call("thread_read", given)
 
     async def inbox(self, *, after: int | None = None, wait_seconds: float = 0) -> results.Inbox:
         """`thread_inbox`: only for external threads. If there is no mail, it can wait for some."""
         given = {"after": after, "waitSeconds": wait_seconds}
-        return cast("results.Inbox", await self._call("thread_inbox", given))
+        return await self._call("thread_inbox", given)
 
-    def _call(self, tool: str, arguments: Json) -> Awaitable[Any]:
+    def _call(self, tool: str, arguments: Json) -> Awaitable[T]:
         return self._call_as(self.thread_id, tool, arguments)
 
 

@@ -143,7 +143,7 @@ class Turn(Tools):
             self.outage = outage
             raise
 
-    def _call(self, tool: str, arguments: Json) -> Awaitable[Json]:
+    def _call(self, tool: str, arguments: Json) -> Awaitable[Any]:
         self._check_open()
         return self._call_as(self.thread_id, tool, arguments)
 
