@@ -17,7 +17,9 @@ class Call(NamedTuple):
 class Unfinished(NamedTuple):
     """An answer that the service broke off."""
 
-    why: str  # "refused" or "too_long". For Gemini also "malformed", or "cut" for no reason at all.
+    # "refused" or "too_long". For Gemini also "malformed", "cut" for no stated reason, or "unread"
+    # where the request itself is blocked.
+    why: str
     text: str = ""
 
 
@@ -192,6 +194,8 @@ class Gemini:
             yield from ((it["name"], None) for it in group.get("functionDeclarations", []))
 
     def whole(self, answer, body):
+        if answer == Unfinished("unread"):
+            return {"promptFeedback": {"blockReason": "OTHER"}}
         if isinstance(answer, Call):
             part = {"functionCall": {"name": answer.name, "args": answer.arguments}}
         elif schema := body.get("generationConfig", {}).get("responseJsonSchema"):

@@ -116,6 +116,8 @@ def test_a_gemini_answer_that_is_blocked_halfway_is_refused_and_the_next_is_not(
     mended = model.cue(say(Unfinished("cut", "I will")), use("thread_list"), say(""))
     assert finish(hub, thread, mended)["lastTurn"] == "completed"
     assert "Redelivered" not in model.requests[-1].text
+    unread = model.cue(use("thread_list"), say(Unfinished("unread")))
+    assert finish(hub, thread, unread)["lastTurn"] == "refused"
 
 
 GEMINIS_TRIES = 4
@@ -129,10 +131,12 @@ BROKEN_ANSWERS = {
 
 @pytest.mark.parametrize(("steps", "why"), BROKEN_ANSWERS.values(), ids=BROKEN_ANSWERS)
 def test_a_gemini_answer_that_breaks_off_is_a_failed_try(hub, model, steps, why):
-    thread = hub.new(model.cue(*steps, say("Done at last.")), provider="gemini")
+    thread = hub.new("Remember the start", provider="gemini")
     hub.wait_for(thread, "idle")
+    finish(hub, thread, model.cue(*steps, say("Done at last.")))
     assert entries(hub, thread, "agent")[-1:] == ["Done at last."]
-    assert "Redelivered" in model.requests[-1].text
+    heard = model.requests[-1].text
+    assert "Redelivered" in heard and "Remember the start" in heard
     assert why in "".join(entries(hub, thread, "hub"))
 
 
