@@ -5,8 +5,10 @@ import contextlib
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from threadpost.domain.text import both_ends, one_line
@@ -20,6 +22,8 @@ _FOR_A_PROGRAM = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"}
 _LIMIT_SECONDS = 120  # git waits for ever on a named pipe that stands in a file's place.
 _ERROR_CHARS = 4000
 _CAUSE_CHARS = 400
+
+_waiters = ThreadPoolExecutor(1000)  # In asyncio's small pool, slow checkouts would hold up all.
 
 # Its input is a pipe from the hub, which closes when the hub dies. Then its whole group is killed.
 _WHILE_THE_HUB_LIVES = """
@@ -107,20 +111,23 @@ async def _run(
     ):
         source.write(os.fsencode(given or ""))
         source.seek(0)
-        process = await asyncio.create_subprocess_exec(
-            *command,
+        # uvloop would fork the whole hub for each command, which adds a twentieth to a worktree.
+        process = subprocess.Popen(
+            command,
             cwd=folder,
             env=environment,
-            stdin=asyncio.subprocess.PIPE if given is None else source,
+            stdin=subprocess.PIPE if given is None else source,
             stdout=output,
             stderr=errors,
             start_new_session=True,
         )
-        try:
-            status = await process.wait()
-        except asyncio.CancelledError:
-            await _end(process)
-            raise
+        ended = asyncio.wrap_future(_waiters.submit(process.wait))
+        with process.stdin or contextlib.nullcontext():
+            try:
+                status = await asyncio.shield(ended)
+            except asyncio.CancelledError:
+                await _end(process.pid, ended)
+                raise
         output.seek(0)
         errors.seek(0)
         return Ran(
@@ -130,12 +137,12 @@ async def _run(
         )
 
 
-async def _end(process: asyncio.subprocess.Process) -> None:
+async def _end(group: int, ended: asyncio.Future[int]) -> None:
     """On SIGTERM, git removes its lock files and whatever it has half made."""
     for sign in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(OSError, TimeoutError):
-            os.killpg(process.pid, sign)
-            await asyncio.wait_for(process.wait(), 1)
+        with contextlib.suppress(OSError):
+            os.killpg(group, sign)
+            await asyncio.wait([ended], timeout=1)
 
 
 def _program() -> str:
