@@ -245,7 +245,7 @@ class AcpClient:
             always = None
         if self._turns_down(call):
             verdict = "deny"
-        elif call.is_ours or (self._parts.confinement and self._parts.confinement.grants(call)):
+        elif call.is_ours or await self._needs_no_approval(call):
             verdict = "once"
         else:
             options = Options(
@@ -267,6 +267,9 @@ class AcpClient:
     def _completed(self, asked: Json) -> Json:
         """The tool call of a request, with whatever the agent has left out of it."""
         return asked
+
+    async def _needs_no_approval(self, call: ToolCall) -> bool:
+        return bool(self._parts.confinement and self._parts.confinement.grants(call))
 
     def _turns_down(self, call: ToolCall) -> bool:
         return False

@@ -335,6 +335,25 @@ def test_opencode_reads_unasked_and_the_users_rules_still_hide_files(hub, model)
     assert "The public text" in told and "The private text" not in told
 
 
+@pytest.mark.parametrize("by_subagent", [False, True])
+def test_what_the_users_opencode_rules_deny_is_never_granted_unasked(hub, model, by_subagent):
+    config = hub.user / ".config/opencode/opencode.json"
+    edits = {"locked/*": "deny", "locked/[open]": "allow"}
+    rules = {"permission": {"edit": edits, "external_directory": "deny"}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | rules))
+    thread, folder = start(hub.start(), "opencode")
+    (outside := hub.folder / "outside").write_text("The outside text")
+    names = "free", "locked/[open]", "locked/shut"
+    writes = [call("write", filePath=str(folder / name), content="new") for name in names]
+    for steps in (writes, [call("read", filePath=str(outside))]):
+        if by_subagent:
+            task = {"description": "Help", "prompt": model.cue(*steps), "subagent_type": "general"}
+            steps = [call("task", **task)]
+        assert len(work(hub, model, thread, *steps)) == 1
+    assert [(folder / name).exists() for name in names] == [True, True, False]
+    assert not any("The outside text" in request.text for request in model.requests)
+
+
 def test_a_hub_that_was_killed_undoes_it_at_the_agents_next_start(hub, model):
     thread, folder = start(hub.start(), "codex")
     pause = Pause()

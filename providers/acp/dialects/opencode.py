@@ -9,6 +9,7 @@ import json
 import re
 import time
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import Any
 
 import httpx2
@@ -19,7 +20,7 @@ from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
-from threadpost.providers.acp.tool_calls import amount, dig, items
+from threadpost.providers.acp.tool_calls import ToolCall, amount, dig, items
 
 _COMMAND = re.compile(r"\s*/(\S+)")
 _KINDS = {"bash": "execute", "edit": "edit", "read": "read", "grep": "search", "glob": "search"}
@@ -101,6 +102,24 @@ class OpencodeClient(AcpClient):
         known = self._calls.get(str(asked.get("toolCallId")))
         return asked | {"rawInput": known.arguments | asked.get("rawInput", {})} if known else asked
 
+    async def _needs_no_approval(self, call: ToolCall) -> bool:
+        """Our rules make a request even of what the user's rules deny."""
+        if not await super()._needs_no_approval(call):
+            return False
+        if not self._server:
+            return True  # It is behind a launcher, and so are those rules.
+        try:
+            default_agent, *_ = (await self._call("GET", "/agent")).raise_for_status().json()
+            requests = (await self._call("GET", "/permission")).raise_for_status().json()
+        except httpx2.HTTPError:
+            return False
+        return not any(
+            _denies(default_agent["permission"], request["permission"], pattern)
+            for request in requests
+            if call.fields.get("toolCallId") in (request["id"], dig(request, "tool", "callID"))
+            for pattern in request["patterns"]
+        )
+
     def _lasting_wording(self, option: Json) -> str:
         covers = "every use of this tool, or commands that start alike, until its agent stops"
         return f"{option.get('name')} ({covers})"
@@ -176,6 +195,16 @@ class OpencodeClient(AcpClient):
             raise httpx2.ConnectError("The server is gone")
         where = {"directory": self._parts.launch.workspace}
         return await self._server.request(method, path, params=where, json=body)
+
+
+def _denies(rules: list[Json], permission: str, pattern: str) -> bool:
+    """The last rule that matches wins. Those that ask are left out, since ours are among them."""
+    for rule in reversed(rules):
+        pairs = (permission, rule["permission"]), (pattern, rule["pattern"])
+        matches = all(fnmatchcase(text, wanted.replace("[", "[[]")) for text, wanted in pairs)
+        if matches and rule["action"] != "ask":
+            return bool(rule["action"] == "deny")
+    return False
 
 
 def _server_of(pid: int) -> httpx2.AsyncClient | None:
