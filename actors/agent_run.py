@@ -181,7 +181,8 @@ class AgentRun(LoopActor):
         listener = self._listener
         if listener.in_background or not listener.was_prompted:
             ended = replace(ended, background=listener.in_background, seen=listener.was_prompted)
-        # A trip through the inbox would miss the commit that the turn's own sends share.
+        # A trip through the inbox would miss the commit that the turn's own sends share, and
+        # take a quarter from an embedded hub's rate.
         if self.alive:
             self._become_idle(ended)
         return None

@@ -1,4 +1,4 @@
-"""A timeout that is cheap to start again, as a busy thread does after each turn."""
+"""A timeout that is cheap to start again. New timers would add a tenth to each quick turn."""
 
 import asyncio
 from collections.abc import Callable

@@ -1,8 +1,7 @@
 """Records as callers see them."""
 
 import json
-import time
-from functools import lru_cache
+from datetime import UTC, datetime
 from typing import Any
 
 from threadpost.domain import results
@@ -40,12 +39,7 @@ HOLD_REASONS: dict[Hold, str] = {
 
 
 def iso(seconds: float) -> str:
-    return f"{_whole_second(int(seconds))}.{int(seconds % 1 * 1000):03}Z"
-
-
-@lru_cache(maxsize=64)
-def _whole_second(seconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+    return datetime.fromtimestamp(seconds, UTC).isoformat("T", "milliseconds")[:-6] + "Z"
 
 
 def status(thread: ThreadRecord) -> Status:
