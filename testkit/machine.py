@@ -80,7 +80,10 @@ class Machine:
     async def call(self, caller: str, tool: str, arguments: Json, seconds: float = 0) -> Json:
         """The call arrives after `seconds`. To wake its caller for that would cost a twentieth."""
         reply: AwaitedReply[Json] = AwaitedReply(self.loop)
-        self.loop.call_later(seconds, self._arrive, CallTool(caller, tool, arguments), reply)
+        if seconds:
+            self.loop.call_later(seconds, self._arrive, CallTool(caller, tool, arguments), reply)
+        else:  # A condition that started a timer with each look would keep time from passing.
+            self._arrive(CallTool(caller, tool, arguments), reply)
         try:
             result: Json = await reply.result
         except Refused as refusal:
@@ -129,8 +132,8 @@ class Machine:
             self.is_up = True
 
     def _arrive(self, call: CallTool, reply: AwaitedReply[Json]) -> None:
-        assert self.core
         if not reply.result.cancelled():
+            assert self.core
             self.core.system.runtime.send_first(self.core.surface.ref(), call, reply)
 
     def _offered(self) -> Sequence[Described]:

@@ -139,6 +139,16 @@ def test_a_condition_that_reads_sees_a_brief_state_and_keeps_to_its_time(sim):
         sim.run_until(lambda: sim.operator.stop(dev))
 
 
+def test_time_passes_while_a_condition_calls_a_tool(sim):
+    async def slow(turn):
+        await turn.sleep(5)
+
+    lead = sim.thread("Lead")
+    lead.send(sim.thread("Slow", slow), "go")
+    sim.run_until(lambda: lead.list().threads[0].status == "idle")
+    assert 5 < sim.now < 6
+
+
 def test_calls_that_are_made_at_once_overlap_and_keep_their_refusals(sim):
     one, other = sim.thread("One"), sim.thread("Other")
     receipts = sim.at_once(*[partial(one.send, other, text) for text in "ab"])
