@@ -50,11 +50,6 @@ class MessageRecord:
     about: str = ""  # The thread that a notice is about.
     outcome: Outcome = ""
 
-    @property
-    def is_open(self) -> bool:
-        """A terminal can confirm mail in mid-turn, before its sender can be told how that ended."""
-        return self.state not in ("done", "denied") or self.notify
-
 
 class Mailbox:
     """Open mail by state, oldest first, with the counts that every send needs."""
@@ -125,7 +120,8 @@ class Mailbox:
         del self._by_state[message.state][message.sequence]
         self._tally(message, -1)
         message.state = state
-        if message.is_open:
+        # A terminal can confirm mail in mid-turn, before its sender can be told how that ended.
+        if state not in ("done", "denied") or message.notify:
             self.add(message)
         else:
             del self.open[message.sequence]

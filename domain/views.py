@@ -1,7 +1,7 @@
 """Records as callers see them."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from threadpost.domain import results
@@ -22,6 +22,7 @@ from threadpost.domain.state import State
 
 Json = dict[str, Any]
 
+_EPOCH = datetime(1970, 1, 1)
 _ROLES: dict[str, Role] = {OPERATOR: "operator", HUB: "hub"}
 
 HOLD_REASONS: dict[Hold, str] = {
@@ -39,7 +40,7 @@ HOLD_REASONS: dict[Hold, str] = {
 
 
 def iso(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat("T", "milliseconds")[:-6] + "Z"
+    return (_EPOCH + timedelta(0, seconds)).isoformat("T", "milliseconds") + "Z"
 
 
 def status(thread: ThreadRecord) -> Status:

@@ -85,6 +85,7 @@ class Promises:
     ) -> None:
         self.operator_acts = False
         self._journal = journal
+        self._query = journal.cursor().execute
         self._limits = limits
         self._name = trace.name
         self._threads = trace.threads
@@ -142,7 +143,7 @@ class Promises:
         state = queries.load_state(self._journal)
         if state.last_number < self._last_number:
             self._broken(ON_DISK, "a crash took mail that the hub had already acted on.")
-        rows = self._journal.execute(f"{columns.MAIL} WHERE number > ?", (self._last_number,))
+        rows = self._query(f"{columns.MAIL} WHERE number > ?", (self._last_number,))
         missed = Change()
         missed.threads, missed.accepted = state.threads, [MessageRecord(*row) for row in rows]
         self._threads.update(state.threads)
@@ -153,7 +154,7 @@ class Promises:
         self._undelivered.clear()
         for mail in self._unfinished.values():
             mail.state, mail.shared_turn = "done", False
-        for (denied,) in self._journal.execute(_DENIED):
+        for (denied,) in self._query(_DENIED):
             self._mail[denied].state = "denied"
         self._waiting = {thread.id for thread in state.threads.values() if thread.wait_until}
         for thread in state.threads.values():
@@ -304,7 +305,7 @@ class Promises:
             mail.wants_notice = bool(notify)
 
     def _check_created(self, caller: str) -> None:
-        (created,) = self._journal.execute(_CREATED, (self._threads[caller].project,)).fetchone()
+        (created,) = self._query(_CREATED, (self._threads[caller].project,)).fetchone()
         if created > self._limits.created + self._restores:
             self._broken(LIMITS, f"agents have created {created} threads, past limits.created.")
 
@@ -327,7 +328,7 @@ class Promises:
 
     def delivered(self, thread: str, letter: Letter) -> None:
         mail = self._mail.get(letter.id)
-        row = mail and self._journal.execute(_STATE, (mail.message.number,)).fetchone()
+        row = mail and self._query(_STATE, (mail.message.number,)).fetchone()
         if mail is None or row != ("delivered",):
             done = mail and not row and self._is_stored(mail.message)
             where = "done" if done else row[0] if row else "absent"
@@ -435,12 +436,12 @@ class Promises:
         )
 
     def _open(self, thread: str, before_sequence: int, *states: MessageState) -> list[_Mail]:
-        rows = self._journal.execute(_OPEN, (thread, before_sequence, *states))
+        rows = self._query(_OPEN, (thread, before_sequence, *states))
         return [self._mail[message_id] for (message_id,) in rows if message_id in self._mail]
 
     def _is_stored(self, message: MessageRecord) -> bool:
         if message.number > self._last_stored:  # So a commit costs one query, not one a message.
-            (self._last_stored,) = self._journal.execute(_LAST_STORED).fetchone()
+            (self._last_stored,) = self._query(_LAST_STORED).fetchone()
         return message.number <= self._last_stored
 
     def _about(self, message: MessageRecord) -> str:
