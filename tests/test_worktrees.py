@@ -278,3 +278,18 @@ def test_a_plain_folder_dressed_up_as_a_repository_gets_no_worktree(hub, tmp_pat
     assert hub.row(hub.new(folder=plain))["workspace"] == str(plain)
     assert me.attempt("thread_create", message="x", worktree=True) == "invalid"
     assert branches(plain) == ["main"]
+
+
+@pytest.mark.parametrize("relative", ["false", "true"])
+def test_a_worktree_is_linked_exactly_as_git_would_link_it(unstarted, relative):
+    unstarted.environment["PATH"] = os.path.dirname(shutil.which("git")) + os.pathsep + os.defpath
+    hub = unstarted.configure().start()
+    git(hub.project, "config", "worktree.useRelativePaths", relative)  # From git 2.48 on.
+    ours = Path(hub.row(hub.new(worktree=True))["workspace"])
+    git(hub.project, "worktree", "add", "--detach", str(gits := ours.with_name("by-git")))
+
+    def links(folder):
+        files = folder / ".git", hub.project / ".git/worktrees" / folder.name / "gitdir"
+        return [file.read_text().replace(folder.name, "NAME") for file in files]
+
+    assert links(ours) == links(gits)

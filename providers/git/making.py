@@ -10,11 +10,12 @@ import logging
 import os
 import shutil
 from collections.abc import Mapping
+from pathlib import Path
 
 from threadpost.providers.git.command import GitError, run_slow
 from threadpost.providers.git.includes import copy_included
 from threadpost.providers.git.jobs import Progress
-from threadpost.providers.git.layout import Worktree, head_name
+from threadpost.providers.git.layout import Worktree, head_name, read_line
 from threadpost.providers.git.ledger import STEPS, WorktreeLedger, WorktreeRecord
 from threadpost.providers.git.repository import Checkout, Repository
 from threadpost.providers.git.submodules import submodule_with_own_commits
@@ -61,13 +62,13 @@ async def check_out(
         if detour and not left:
             (await repository.git("branch", worktree.branch, start)).checked()
         new_branch = () if left or detour else ("-b", worktree.branch)
-        adding = "add", "--no-checkout", *new_branch, "--", worktree.aside, detour or start
-        await _change_registry(repository, registry, *adding)
+        await _add(repository, registry, *new_branch, "--", worktree.aside, detour or start)
         # What `git worktree add` would do next, but without holding up the other worktrees.
         filling = "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"
         (await repository.write_files(worktree.aside, *filling)).checked()
         await copy_included(repository, worktree.aside)
-        await _change_registry(repository, registry, "move", worktree.aside, worktree.path)
+        async with registry:
+            _move_into_place(worktree)
     finally:
         if os.path.lexists(worktree.path):
             with contextlib.suppress(OSError):
@@ -95,14 +96,26 @@ async def _detour(repository: Repository, record: WorktreeRecord, start: str) ->
     return None if latest == await repository.commit(start) else latest
 
 
-async def _change_registry(repository: Repository, registry: asyncio.Lock, *arguments: str) -> None:
+async def _add(repository: Repository, registry: asyncio.Lock, *arguments: str) -> None:
     """It takes a moment, and is not cut short: half of it would break the user's git."""
     async with registry:
-        changing = asyncio.create_task(repository.git("worktree", *arguments))
+        adding = asyncio.create_task(repository.git("worktree", "add", "--no-checkout", *arguments))
         try:
-            (await asyncio.shield(changing)).checked()
+            (await asyncio.shield(adding)).checked()
         finally:
-            await asyncio.wait([changing])
+            await asyncio.wait([adding])
+
+
+def _move_into_place(worktree: Worktree) -> None:
+    """`git worktree move` would read every other worktree, and take a tenth of the whole time."""
+    folder = os.path.join(os.path.realpath(os.path.dirname(worktree.path)), worktree.name)
+    git_dir = worktree.git_dir
+    there, back = git_dir, os.path.join(folder, ".git")
+    if not os.path.isabs(read_line(f"{git_dir}/gitdir")):  # By `worktree.useRelativePaths`.
+        there, back = os.path.relpath(there, folder), os.path.relpath(back, git_dir)
+    Path(worktree.aside, ".git").write_bytes(os.fsencode(f"gitdir: {there}\n"))
+    Path(git_dir, "gitdir").write_bytes(os.fsencode(f"{back}\n"))
+    os.rename(worktree.aside, folder)
 
 
 async def discard(worktree: Worktree, registry: asyncio.Lock) -> None:
