@@ -65,6 +65,7 @@ def test_a_thread_is_unread_until_its_last_words_have_been_on_screen(hub, sign_i
     expect(unread).to_have_text(["Reporter"])
 
     console.go("Archived")
+    expect(console.speech()).to_have_count(0)  # A click returns before the view has changed.
     hub.open_gate("gate")
     hub.wait_for(thread, "idle")
     other.page.reload()
