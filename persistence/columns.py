@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import fields
-from functools import cache
 from typing import Any
 
 from threadpost.domain.mailbox import MessageRecord
@@ -43,7 +42,6 @@ MAIL = (
 )
 
 
-@cache
 def project_key(project: str) -> int:
     """It only narrows a search: two projects may have the same."""
     return zlib.crc32(project.encode())

@@ -79,11 +79,12 @@ class Machine:
 
     async def call(self, caller: str, tool: str, arguments: Json, seconds: float = 0) -> Json:
         """The call arrives after `seconds`. To wake its caller for that would cost a twentieth."""
+        call = CallTool(caller, tool, arguments)
         reply: AwaitedReply[Json] = AwaitedReply(self.loop)
         if seconds:
-            self.loop.call_later(seconds, self._arrive, CallTool(caller, tool, arguments), reply)
+            self.loop.call_later(seconds, self._arrive, call, reply)
         else:  # A condition that started a timer with each look would keep time from passing.
-            self._arrive(CallTool(caller, tool, arguments), reply)
+            self._arrive(call, reply)
         try:
             result: Json = await reply.result
         except Refused as refusal:
