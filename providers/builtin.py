@@ -1,8 +1,6 @@
 """The built-in agents, and how they differ. docs/agents.md says what each setting is for."""
 
 import json
-import os
-import re
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,8 +9,7 @@ from typing import Any
 
 from threadpost.domain.records import Permissions, Place
 from threadpost.providers import gemini_trust
-from threadpost.providers.acp.codex_log import codex_home
-from threadpost.providers.sandbox.agents import codex_variables
+from threadpost.providers.sandbox.agents import CODEX_PAGES, codex_variables
 
 NODE_VERSION = 22
 
@@ -29,19 +26,7 @@ _CLAUDE_ASKS = [
     "Workflow",
 ]
 
-# What the models that Codex knows have. Under others it would cut a page of ours at 12,000 bytes.
-# Its adapter takes no setting for our tools alone.
-_CODEX_PAGES = {"tool_output_token_limit": 10_000}
-_OWN_LIMIT = re.compile(rb"^\s*tool_output_token_limit", re.MULTILINE)
 _GEMINI_ENDINGS = Path(__file__).parent / "acp/static/gemini.js"
-
-
-def _codex_variables(place: Place, environment: Mapping[str, str]) -> dict[str, str]:
-    config = json.loads(codex_variables(place, environment)["CODEX_CONFIG"])
-    files = (codex_home(environment) / "config.toml", Path(place.workspace, ".codex/config.toml"))
-    readable = (it for it in files if os.access(it, os.R_OK) and it.is_file())
-    has_own = any(_OWN_LIMIT.search(it.read_bytes()) for it in readable)
-    return {"CODEX_CONFIG": json.dumps(config if has_own else _CODEX_PAGES | config)}
 
 
 def _gemini_variables(place: Place, environment: Mapping[str, str]) -> dict[str, str]:
@@ -97,7 +82,7 @@ BUILT_IN: dict[str, Profile] = {
         version_command=("codex", "--version"),
         runs_on_node=True,
         env={"INITIAL_AGENT_MODE": "read-only"},
-        env_in=_codex_variables,
+        env_in=codex_variables,
         # Codex asks only to leave its sandbox, so under `ask` the sandbox allows no change.
         modes={"ask": "read-only", "allow": "workspace-write"},
         model_sources=(
@@ -152,7 +137,7 @@ BEHIND_LAUNCHER: dict[str, Profile] = BUILT_IN | {
     # Its own sandbox cannot start in most containers, and `allow` would let it leave anyway.
     "codex": replace(
         BUILT_IN["codex"],
-        env={**BUILT_IN["codex"].env, "CODEX_CONFIG": json.dumps(_CODEX_PAGES)},
+        env={**BUILT_IN["codex"].env, "CODEX_CONFIG": json.dumps(CODEX_PAGES)},
         env_in=lambda _place, _env: {},
         modes={**BUILT_IN["codex"].modes, "allow": "agent-full-access"},
     ),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,12 +11,18 @@ from pathlib import Path
 from threadpost.actors.provider import blocked
 from threadpost.domain.records import Place
 from threadpost.domain.views import Json
+from threadpost.providers.acp.codex_log import codex_home
 from threadpost.providers.sandbox.boundary import Boundary
 from threadpost.providers.sandbox.repository import OwnBranch
 from threadpost.providers.sandbox.system import find
 
 CODEX_GUARDS = (".agents", ".aws", ".codex")  # It mounts over these in each writable folder.
 _LONGEST_TMPDIR = 60  # Claude's sandbox makes sockets there, and their paths hold 107 bytes.
+
+# What the models that Codex knows have. Under others it would cut a page of ours at 12,000 bytes.
+# Its adapter takes no setting for our tools alone.
+CODEX_PAGES = {"tool_output_token_limit": 10_000}
+_OWN_LIMIT = re.compile(rb"^\s*tool_output_token_limit", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -147,7 +154,7 @@ def _codex_writable(plan: Plan) -> list[Path]:
     return [workspace, *sorted(pinned), plan.temporary, *(plan.own.writable if plan.own else [])]
 
 
-def codex_variables(_place: Place, environment: Mapping[str, str]) -> dict[str, str]:
+def codex_variables(place: Place, environment: Mapping[str, str]) -> dict[str, str]:
     """For every level."""
     config = {
         # Unless given a sandbox, it resumes with its last profile, and fails where that is gone.
@@ -155,7 +162,10 @@ def codex_variables(_place: Place, environment: Mapping[str, str]) -> dict[str, 
         # Debian's login shell resets the PATH, which then lacks the worktree's virtualenv.
         "allow_login_shell": False,
     }
-    return _extended(environment, "CODEX_CONFIG", config)
+    files = (codex_home(environment) / "config.toml", Path(place.workspace, ".codex/config.toml"))
+    readable = (it for it in files if os.access(it, os.R_OK) and it.is_file())
+    has_own = any(_OWN_LIMIT.search(it.read_bytes()) for it in readable)
+    return _extended(environment, "CODEX_CONFIG", config, None if has_own else CODEX_PAGES)
 
 
 def opencode(environment: Mapping[str, str], under_ask: Mapping[str, str]) -> dict[str, str]:
@@ -172,9 +182,12 @@ def opencode(environment: Mapping[str, str], under_ask: Mapping[str, str]) -> di
     }
 
 
-def _extended(environment: Mapping[str, str], variable: str, more: Json) -> dict[str, str]:
+def _extended(
+    environment: Mapping[str, str], variable: str, more: Json, defaults: Json | None = None
+) -> dict[str, str]:
     try:
-        return {variable: json.dumps(json.loads(environment.get(variable) or "{}") | more)}
+        users = json.loads(environment.get(variable) or "{}")
+        return {variable: json.dumps((defaults or {}) | users | more)}
     except (ValueError, TypeError):
         raise blocked(f"{variable} should be a JSON object.") from None
 
