@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from threadpost.domain.views import Json
 from threadpost.providers.acp.diffs import unified
+from threadpost.providers.acp.output import Output
 
 _TOOL = "thread_(?:list|send|create|archive|read|inbox|wait)"
 _OURS = re.compile(
@@ -14,7 +15,6 @@ _OURS = re.compile(
 )
 _LIKE_OURS = re.compile(rf"{_TOOL}|ToolSearch|tool_search")
 _CODEX_MCP_INPUT = {"server", "tool", "arguments"}
-_OUTPUT_END_CHARS = 1600  # Both ends of a command's output fit in its transcript entry.
 
 
 def dig(value: Any, *path: str) -> Any:
@@ -45,17 +45,13 @@ class ToolCall:
     """Each update, and a permission request, names only the fields that it changes."""
 
     fields: Json = field(default_factory=dict)
-    _output: str = ""  # Both ends of what came in pieces.
-    _left_out: int = 0
+    output: Output = field(default_factory=Output)
 
     def update(self, update: Json) -> None:
         self.fields.update((key, value) for key, value in update.items() if value is not None)
         if isinstance(piece := dig(update, "_meta", "terminal_output_delta", "data"), str):
-            output = self._output + piece
-            if (excess := len(output) - 2 * _OUTPUT_END_CHARS) > 0:
-                output = output[:_OUTPUT_END_CHARS] + output[-_OUTPUT_END_CHARS:]
-                self._left_out += excess
-            self._output = output
+            self.output.add(piece)
+            self.output.is_streamed |= not self.finished
 
     @property
     def title(self) -> str:
@@ -119,15 +115,8 @@ class ToolCall:
             parts.append(listed(self.arguments))
         # What our tools return holds other threads' transcripts, which a grant must not pass on.
         if self.finished and self.is_work:
-            parts += [*self.texts, self._streamed_output()]
+            parts += [*self.texts, str(self.output)]
         return "\n".join(filter(None, parts))
-
-    def _streamed_output(self) -> str:
-        output = self._output
-        if self._left_out:
-            gap = f"\n[… {self._left_out:,} characters are left out …]\n"
-            output = output[:_OUTPUT_END_CHARS] + gap + output[_OUTPUT_END_CHARS:]
-        return output.rstrip()
 
     def _content(self, kind: str) -> list[Json]:
         return [part for part in items(self.fields.get("content")) if dig(part, "type") == kind]

@@ -55,6 +55,11 @@ def test_in_a_box_it_commits_and_reports_and_reaches_nothing_else(box, model, ag
     results = git(hub.project, "show", f"threadpost/{thread}:attempts")
     assert results.splitlines() == ["refused"] * len(attempts)
     hub.wait_for(thread, "idle")
+    hub.send(thread, model.cue(shell("echo start; sleep 1; echo end; sleep 1")))
+    hub.wait_for(thread, "idle")
+    # Codex's log, which has the whole output, is in the box.
+    entry = hub.transcript(thread)[-2][1]
+    assert "\nend" in entry and ("may have left out" in entry) == (agent == "codex")
     # The box has a built-in's settings, and no token.
     (box.user / "notes").write_text("Not for a sibling")
     peer.send(thread, f"Look at @{box.user}/notes please")

@@ -97,15 +97,31 @@ def test_a_claude_subagent_in_the_background_is_work_may_ask_and_is_counted(hub,
 
 def test_a_transcript_has_both_ends_of_an_output_and_a_turn_says_how_it_ended(hub, model, agent):
     thread = hub.new(provider=agent, permissions="allow")
-    finish(hub, thread, model.cue(shell("seq 100000 100900; echo 7 passed | tr a-z A-Z")))
-    (entry,) = entries(hub, thread, "tool")
-    assert "100001" in entry and "characters are left out" in entry and "7 PASSED" in entry
+    # Codex sends a quick command's output at once, and streams only a part of a slow one's.
+    commands = (f"seq 100000 100900; sleep {it}; echo 7 passed | tr a-z A-Z" for it in (0, 1))
+    finish(hub, thread, model.cue(*map(shell, commands)))
+    quick, slow = entries(hub, thread, "tool")
+    for entry in (quick, slow):
+        assert "100001" in entry and "characters are left out" in entry and "7 PASSED" in entry
+        assert "may have left out" not in entry
 
     too_long = Unfinished("too_long", "It was a dark and")
     for answer, ending in ((Unfinished("refused"), "refused"), (too_long, "cut_short")):
         assert finish(hub, thread, model.cue(*[say(answer)] * 6))["lastTurn"] == ending
         model.forget_cues()
     assert hub.states(thread) == ["done"] * 3
+
+
+def test_a_codex_command_that_outlasts_its_turn_has_both_ends_of_its_output(hub, model):
+    chatty = "for n in $(seq 12000); do echo line $n; read -t 0.0005 <>never || :; done"
+    command = f"mkfifo never; echo first | tr a-z A-Z; {UNTIL_GATE}; {chatty}"
+    task = model.cue(shell(command, yield_time_ms=250), say("Started."))
+    thread = hub.new(task, provider="codex", permissions="allow")
+    hub.until(lambda: hub.row(thread).get("lastTurn"))
+    (hub.project / "gate").touch()
+    hub.wait_for(thread, "idle")
+    entry = entries(hub, thread, "tool")[-1]
+    assert entry.startswith(f"{command}\nFIRST\nline 1\n") and entry.endswith("line 12000")
 
 
 def test_a_gemini_answer_that_is_blocked_halfway_is_refused_and_the_next_is_not(hub, model):

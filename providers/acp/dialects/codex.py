@@ -13,7 +13,8 @@ from threadpost.domain.views import Json
 from threadpost.providers.acp import questions
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
 from threadpost.providers.acp.codex_log import CodexLog
-from threadpost.providers.acp.tool_calls import dig, text_in
+from threadpost.providers.acp.output import Output
+from threadpost.providers.acp.tool_calls import ToolCall, dig, text_in
 
 _SAVED_FOR_GOOD = ("accept_execpolicy_amendment", "apply_network_policy_amendment", "allow_always")
 # Codex takes a failed command whose output has these words for one that its sandbox refused.
@@ -38,6 +39,9 @@ class CodexClient(AcpClient):
         self._attempts = 0
         self._jobs: set[str] = set()  # Commands, and subagents whose logs are out of reach.
         self._unanswered: dict[str, str] = {}  # The log's commands that have no output yet, by id.
+        # A command's end comes over ACP and in the log, in either order.
+        self._streamed: dict[str, ToolCall] = {}
+        self._logged: dict[str, Output] = {}
         environment = {}
         with suppress(psutil.Error):
             environment = psutil.Process(parts.process.pid).environ()
@@ -49,6 +53,7 @@ class CodexClient(AcpClient):
             self.spawn(self._outlast_subagents())
         super().begin_prompt()
         self._status, self._error = None, ""
+        self._streamed, self._logged = {}, {}
 
     async def end_prompt(self) -> None:
         await super().end_prompt()
@@ -85,6 +90,13 @@ class CodexClient(AcpClient):
         if message != self._message:
             self._read_log()
         super()._said(text, message)
+
+    def _tool_call(self, update: Json) -> ToolCall | None:
+        call = super()._tool_call(update)
+        if call and call.finished and call.output.is_streamed:
+            self._streamed[str(update.get("toolCallId"))] = call
+            self._read_log()
+        return call
 
     def _retry(self, error: Json) -> None:
         self._attempts += 1
@@ -124,7 +136,16 @@ class CodexClient(AcpClient):
         log.tail.path = log.tail.path or log.find(self.conversation)  # A first prompt begins it.
         for event in log.events():
             self._show_if_refused(event)
+            if isinstance(output := dig(event, "item", "aggregated_output"), str):
+                self._logged[str(event["item"].get("id"))] = Output(output)
+        self._show_whole_outputs()
         self._meter.add(log.tokens - counted)
+
+    def _show_whole_outputs(self) -> None:
+        for call_id in self._streamed.keys() & self._logged.keys():
+            call = self._streamed.pop(call_id)
+            call.output = self._logged.pop(call_id)
+            self._listener.tool(call_id, call.record())
 
     def _show_if_refused(self, event: Any) -> None:
         """ACP has nothing of a command that its sandbox refused."""
