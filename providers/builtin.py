@@ -26,13 +26,6 @@ _CLAUDE_ASKS = [
     "Workflow",
 ]
 
-_GEMINI_ENDINGS = Path(__file__).parent / "acp/static/gemini.js"
-
-
-def _gemini_variables(place: Place, environment: Mapping[str, str]) -> dict[str, str]:
-    options = f"{environment.get('NODE_OPTIONS', '')} --import={_GEMINI_ENDINGS.as_uri()}"
-    return gemini_trust.inherited(place, environment) | {"NODE_OPTIONS": options}
-
 
 @dataclass(frozen=True)
 class Profile:
@@ -42,6 +35,7 @@ class Profile:
     package: str = ""  # The pinned npm package.
     version_command: tuple[str, ...] = ()  # It fails unless the package's native program runs.
     runs_on_node: bool = False
+    node_script: Path | None = None  # Node loads it first.
     env: Mapping[str, str] = field(default_factory=dict)
     env_to_ask: Mapping[str, str] = field(default_factory=dict)  # Unless under `allow`.
     # Further variables for a place, given those that the user has there.
@@ -100,7 +94,8 @@ BUILT_IN: dict[str, Profile] = {
         runs_on_node=True,
         # Otherwise it loads itself twice, to raise Node's memory limit and for its own interface.
         env={"GEMINI_CLI_NO_RELAUNCH": "true"},
-        env_in=_gemini_variables,
+        env_in=gemini_trust.inherited,
+        node_script=Path(__file__).parent / "acp/static/gemini.js",
         modes={"ask": "default", "allow": "default"},
         lists_tools_at_start=True,
         login="run `gemini` and log in",
@@ -141,7 +136,6 @@ BEHIND_LAUNCHER: dict[str, Profile] = BUILT_IN | {
         env_in=lambda _place, _env: {},
         modes={**BUILT_IN["codex"].modes, "allow": "agent-full-access"},
     ),
-    "gemini": replace(BUILT_IN["gemini"], env_in=gemini_trust.inherited),  # Our file is not there.
     # A subagent's requests come only through its HTTP server, which is then out of reach.
     "opencode": replace(
         BUILT_IN["opencode"],

@@ -50,7 +50,10 @@ exec 3<&0
 {{
   {{ exec 2>/dev/null; cat <&3; exec >/dev/null; sleep 1; sweep {run}; kill -s KILL -- -$$; }} &
 }} | (
+  set -- "$NODE_OPTIONS"
+  unset NODE_OPTIONS
   export {variables}
+  [ -z "$1" ] || export NODE_OPTIONS="$1${{NODE_OPTIONS:+ $NODE_OPTIONS}}"
   set -- "${{NO_PROXY:-$no_proxy}}" "${{no_proxy:-$NO_PROXY}}"
   export NO_PROXY="$(with_hub "$1")" no_proxy="$(with_hub "$2")"
   command -v {program} >/dev/null || {{ say no-program; exit 1; }}

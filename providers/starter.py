@@ -1,6 +1,7 @@
 """Starts a provider's agent, or a worktree's set-up: here, or behind the provider's launcher."""
 
 import asyncio
+import base64
 import codecs
 import os
 import subprocess
@@ -47,7 +48,7 @@ class Starter:
         path = _path(program, variables)
         command = [*program.interpreter(path), path, *profile.command[1:]]
         try:
-            environment = bypassing_proxies(variables | settings)
+            environment = bypassing_proxies(_with_script(program, variables | settings))
             return await self.processes.start(command, place.workspace, environment)
         except OSError as error:
             name = os.path.basename(command[0])
@@ -91,7 +92,10 @@ class Starter:
     async def _launch(self, program: Program, job: FarCommand) -> AgentProcess:
         # Of the user's variables, only those that the config gives go to the far side.
         configured = self.environments.settings(job.place.project).env | dict(program.profile.env)
-        job = replace(job, variables={**configured, **job.variables})
+        variables = {**configured, **job.variables}
+        job = replace(
+            job, variables=_with_script(program, variables) if job.converses else variables
+        )
         users = self.environments.of(job.place)
         command = [_path(program, users), *launchers.arguments(program.launcher, job, self.port)]
         try:
@@ -150,6 +154,14 @@ async def _copy(stream: asyncio.StreamReader, output: Callable[[str], None]) -> 
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     while data := await stream.read(_READ_BYTES):
         output(decoder.decode(data))
+
+
+def _with_script(program: Program, variables: dict[str, str]) -> dict[str, str]:
+    """The script itself goes into the variable, since a far side lacks our files."""
+    if not (script := program.profile.node_script):
+        return variables
+    url = f"data:text/javascript;base64,{base64.b64encode(script.read_bytes()).decode()}"
+    return variables | {"NODE_OPTIONS": f"{variables.get('NODE_OPTIONS', '')} --import={url}"}
 
 
 def _path(program: Program, variables: Mapping[str, str]) -> str:

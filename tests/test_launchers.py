@@ -1,4 +1,4 @@
-"""Agents behind a launcher. tests/real_agents/test_boxes.py has real boxes and real agents."""
+"""Agents behind a launcher. tests/real_agents/test_launchers.py has real boxes and real agents."""
 
 import json
 import os
@@ -71,6 +71,16 @@ def test_settings_reach_the_far_side_and_the_rest_of_the_environment_does_not(un
     variables = hub.events(near, "start")[0]["env"]
     assert variables["COPY"] == "wanted"
     assert not {"USERS_SECRET", "THREADPOST_HOME"} & set(variables)
+
+
+def test_geminis_script_is_added_to_the_far_sides_node_options(unstarted):
+    unstarted.environment["NODE_OPTIONS"] = "--of-this-side"
+    launcher = ["sh", "-c", 'export NODE_OPTIONS=--of-that-side; exec "$0"', ]
+    config = provider(unstarted, "far", launcher, agent="gemini", env={"NODE_OPTIONS": "--given"})
+    hub = unstarted.configure(config).start()
+    hub.prompts(thread := hub.new("hello", provider="far"), 1)
+    *options, script = hub.events(thread, "start")[0]["env"]["NODE_OPTIONS"].split()
+    assert options == ["--of-that-side", "--given"] and script.startswith("--import=data:")
 
 
 def test_an_agent_that_can_takes_its_tools_over_its_pipe_and_holds_no_token(unstarted):

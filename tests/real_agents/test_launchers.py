@@ -106,9 +106,8 @@ def test_geminis_share_a_forwarded_port_and_one_outlives_the_other(sshd, model):
     for count, thread in enumerate((first, second), 1):
         local.send(thread, model.cue(send(local.id, "Forwarded")))
         assert hub.wait_for_mail(local.id, count)[-1] == (thread, "Forwarded")
-    # With no script of ours in it, only its retries tell of a broken answer.
     hub.wait_for(first, "idle")
-    hub.send(first, model.cue(*[say(Unfinished("too_long"))] * 4))
+    hub.send(first, model.cue(say(Unfinished("too_long", "It was a dark and"))))
     assert hub.wait_for(first, "idle")["lastTurn"] == "cut_short"
     staying = sshd.processes(second)
 

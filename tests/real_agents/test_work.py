@@ -8,7 +8,7 @@ import pytest
 
 from real_agents.model import Pause, Refusal, ask, call, say, shell, use
 from real_agents.model_apis import TOKENS, Unfinished
-from real_agents.settings import OTHER_MODEL
+from real_agents.settings import INSTALLED, OTHER_MODEL
 
 pytestmark = pytest.mark.real_agents
 
@@ -134,6 +134,18 @@ def test_a_gemini_answer_that_is_blocked_halfway_is_refused_and_the_next_is_not(
     assert "Redelivered" not in model.requests[-1].text
     unread = model.cue(use("thread_list"), say(Unfinished("unread")))
     assert finish(hub, thread, unread)["lastTurn"] == "refused"
+
+
+def test_a_gemini_that_npx_starts_tells_how_it_ended_and_passes_nothing_on(unstarted, model):
+    npx = [INSTALLED / "node/bin/npx", "--offline", "--prefix", INSTALLED / "home/agents/gemini"]
+    with unstarted.home.config.open("a") as config:
+        command = json.dumps([*map(str, npx), "gemini", "--acp"])
+        config.write(f"providers.gemini.command = {command}\n")
+    hub = unstarted.start()
+    thread = hub.new(provider="gemini", permissions="allow")
+    steps = shell("env > variables"), say(Unfinished("too_long", "It was a dark and"))
+    assert finish(hub, thread, model.cue(*steps))["lastTurn"] == "cut_short"
+    assert "--import" not in (hub.project / "variables").read_text()
 
 
 GEMINIS_TRIES = 4

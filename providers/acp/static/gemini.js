@@ -5,15 +5,21 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
-// Gemini's commands must not inherit it, but a Gemini that relaunches itself must.
-const option = `--import=${import.meta.url}`;
-const options = process.env.NODE_OPTIONS?.replace(option, "").trim();
-if (options) process.env.NODE_OPTIONS = options;
-else delete process.env.NODE_OPTIONS;
-if (!process.env.GEMINI_CLI_NO_RELAUNCH) process.execArgv.push(option);
+// A program that only starts Gemini, such as npx, passes it on.
+if (/\/gemini(\.js|-cli\/.*)?$/.test(process.argv[1])) {
+  keepFromCommands();
+  // By its first read it has loaded its code, in its own order and from Node's compile cache.
+  process.stdin.once("resume", () => tellEndings().catch(() => {}));
+}
 
-// By its first read it has loaded its code, in its own order and from Node's compile cache.
-process.stdin.once("resume", () => tellEndings().catch(() => {}));
+function keepFromCommands() {
+  const option = `--import=${import.meta.url}`;
+  const options = process.env.NODE_OPTIONS?.replace(option, "").trim();
+  if (options) process.env.NODE_OPTIONS = options;
+  else delete process.env.NODE_OPTIONS;
+  // A Gemini that relaunches itself needs it again.
+  if (!process.env.GEMINI_CLI_NO_RELAUNCH) process.execArgv.push(option);
+}
 
 async function tellEndings() {
   const program = pathToFileURL(realpathSync(process.argv[1]));
@@ -33,3 +39,6 @@ async function tellEndings() {
     yield { type: "thought", value: { subject: "Threadpost: the answer ended", description } };
   };
 }
+
+// It is loaded from a long `data:` URL, which would otherwise fill Gemini's stack traces.
+//# sourceURL=threadpost/gemini.js
