@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from threadpost.domain.records import Permissions
 from threadpost.domain.reports import Fault, Ready, TurnEnded
 from threadpost.providers.acp.host import Host
 from threadpost.providers.acp.offer import ListedModels
+from threadpost.providers.acp.start_again import StartAgain
 from threadpost.providers.git.layout import checkout_place
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
@@ -64,12 +65,19 @@ class AcpAgent:
         self._cancelled = False
 
     async def start(self) -> Ready:
+        try:
+            return await self._start({})
+        except StartAgain as again:
+            await self.close()
+            return await self._start(again.variables)
+
+    async def _start(self, variables: Mapping[str, str]) -> Ready:
         program, host, launch = self._provider.program, self._provider.host, self._launch
         profile, self._confinement = program.profile, None
         if launch.permissions == "workspace":
             self._confinement = Confinement(program, launch)
             profile = await self._confinement.prepare(host.starter.variables(program, launch.place))
-        settings = {} if launch.permissions == "allow" else profile.env_to_ask
+        settings = {} if launch.permissions == "allow" else {**profile.env_to_ask, **variables}
         process = await host.starter.start_agent(program, launch.place, launch.thread, settings)
         self._process = process
         # The SDK takes half a second to load, which is better spent beside the agent's own start.

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from threadpost.actors.provider import blocked
 from threadpost.domain.records import Place
 from threadpost.domain.views import Json
 from threadpost.providers.acp.codex_log import codex_home
+from threadpost.providers.json_settings import extended
 from threadpost.providers.sandbox.boundary import Boundary
 from threadpost.providers.sandbox.repository import OwnBranch
 from threadpost.providers.sandbox.system import find
@@ -165,7 +165,7 @@ def codex_variables(place: Place, environment: Mapping[str, str]) -> dict[str, s
     files = (codex_home(environment) / "config.toml", Path(place.workspace, ".codex/config.toml"))
     readable = (it for it in files if os.access(it, os.R_OK) and it.is_file())
     has_own = any(_OWN_LIMIT.search(it.read_bytes()) for it in readable)
-    return _extended(environment, "CODEX_CONFIG", config, None if has_own else CODEX_PAGES)
+    return extended(environment, "CODEX_CONFIG", config, None if has_own else CODEX_PAGES)
 
 
 def opencode(environment: Mapping[str, str], under_ask: Mapping[str, str]) -> dict[str, str]:
@@ -178,18 +178,8 @@ def opencode(environment: Mapping[str, str], under_ask: Mapping[str, str]) -> di
     quiet = {"formatter": False, "lsp": False}
     return {
         "OPENCODE_PERMISSION": json.dumps(rules),
-        **_extended(environment, "OPENCODE_CONFIG_CONTENT", quiet),
+        **extended(environment, "OPENCODE_CONFIG_CONTENT", quiet),
     }
-
-
-def _extended(
-    environment: Mapping[str, str], variable: str, more: Json, defaults: Json | None = None
-) -> dict[str, str]:
-    try:
-        users = json.loads(environment.get(variable) or "{}")
-        return {variable: json.dumps((defaults or {}) | users | more)}
-    except (ValueError, TypeError):
-        raise blocked(f"{variable} should be a JSON object.") from None
 
 
 def _script(path: Path, *lines: str) -> Path:

@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from threadpost.actors.provider import Launch, blocked
 from threadpost.providers.acp.tool_calls import ToolCall
 from threadpost.providers.builtin import Profile
+from threadpost.providers.json_settings import merged
 from threadpost.providers.programs import Program
 from threadpost.providers.sandbox import agents
 from threadpost.providers.sandbox.agents import Plan, SandboxSettings
@@ -43,7 +43,7 @@ class Confinement:
         return replace(
             profile,
             env_to_ask={**profile.env_to_ask, **settings.env},
-            session_meta=_merged(profile.session_meta, settings.meta),
+            session_meta=merged(profile.session_meta, settings.meta),
             modes={"workspace": mode} if mode else {},
         )
 
@@ -129,13 +129,6 @@ class Confinement:
             path = program.path(environment["PATH"]) or first
             settings = agents.codex(plan, [*program.interpreter(path), path, *rest])
         return replace(settings, env={**search_path, **for_git, **settings.env})
-
-
-def _merged(base: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
-    return {**base} | {
-        key: _merged(base.get(key, {}), value) if isinstance(value, dict) else value
-        for key, value in more.items()
-    }
 
 
 def _unfit(boundary: Boundary, agent: str) -> str | None:

@@ -59,6 +59,52 @@ def test_allow_does_not_grant_what_the_users_own_opencode_rules_deny(hub, model)
     assert (hub.project / "allowed").exists() and not (hub.project / "denied").exists()
 
 
+ALLOWING = {
+    "user": ("user/.config/opencode/config.json", {"agent": {"build": {"tools": {"bash": True}}}}),
+    "project": ("project/opencode.json", {"agent": {"build": {"permission": "allow"}}}),
+    "mode": ("project/opencode.json", {"mode": {"build": {"permission": {"b*": "allow"}}}}),
+}
+
+
+@pytest.mark.parametrize("where", ALLOWING)
+def test_opencode_asks_whatever_the_settings_of_its_own_agent_allow(hub, model, where):
+    name, settings = ALLOWING[where]
+    (hub.folder / name).write_text(json.dumps(settings))
+    thread = hub.new(model.cue(touch("asked")), provider="opencode", permissions="ask")
+    hub.until(lambda: hub.row(thread)["status"] in ("waiting", "idle"))
+    assert not (hub.project / "asked").exists()
+    hub.call("approve", id=hub.wait_for_pending()["id"])
+    assert hub.wait_for(thread, "idle")["lastTurn"] == "completed"
+    assert (hub.project / "asked").exists() and hub.states(thread) == ["done"]
+
+
+@pytest.mark.parametrize("level", ["ask", "workspace"])
+def test_an_opencode_subagent_asks_what_it_is_allowed_and_keeps_its_denials(hub, model, level):
+    (folder := hub.project / ".opencode/agent").mkdir(parents=True)
+    rules = 'permission:\n  bash:\n    "*": allow\n    "touch denied": deny\n'
+    (folder / "helper.md").write_text(f"---\nmode: subagent\n{rules}---\nHelp.")
+    errand = model.cue(touch("denied"), touch("asked"))
+    delegate = call("task", description="Help", prompt=errand, subagent_type="helper")
+    thread = hub.new(model.cue(delegate), provider="opencode", permissions=level)
+    if level == "ask":
+        hub.call("approve", id=hub.wait_for_pending()["id"])  # To start the subagent.
+    hub.until(lambda: hub.call("pending") or hub.row(thread)["status"] == "idle")
+    assert [path.name for path in hub.project.glob("[a-z]*")] == []
+    assert "touch asked" in hub.wait_for_pending()["summary"]
+
+
+def test_opencode_is_blocked_where_it_cannot_be_made_to_ask(unstarted, model):
+    (
+        managed := unstarted.folder / "managed"
+    ).mkdir()  # It stands for /etc/opencode, which is read last.
+    (managed / "opencode.json").write_text(json.dumps(ALLOWING["user"][1]))
+    unstarted.environment["OPENCODE_TEST_MANAGED_CONFIG_DIR"] = str(managed)
+    hub = unstarted.start()
+    thread = hub.new(model.cue(touch("made")), provider="opencode", permissions="ask")
+    assert "`build` use `bash`" in hub.wait_for(thread, "blocked")["reason"]
+    assert not model.requests
+
+
 def test_a_request_shows_the_change_and_no_grant_widens_the_thread(hub, model, agent):
     (file := hub.project / "long.txt").write_text("".join(f"line {n}.\n" for n in range(3000)))
     reading = [call("Read", file_path=str(file))] if agent == "claude" else []

@@ -95,16 +95,6 @@ def test_opencode_asks_even_where_the_users_own_rules_allow_all(unstarted, model
     assert not made.exists() and "touch made" in str(hub.call("pending"))
 
 
-def test_rules_for_one_of_opencodes_own_agents_hold(unstarted, model):
-    settings = unstarted.user / ".config/opencode/opencode.json"
-    rules = {"permission": {"bash": {"touch allowed": "allow", "touch denied": "deny"}}}
-    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"agent": {"build": rules}}))
-    hub, steps = unstarted.start(), (shell(f"touch {it}") for it in ("allowed", "denied", "asked"))
-    hub.new(model.cue(*steps), provider="opencode", permissions="ask")
-    assert "touch asked" in hub.wait_for_pending()["summary"]
-    assert (hub.project / "allowed").exists() and not (hub.project / "denied").exists()
-
-
 def install(hub, agent, npm_does):
     """With an npm that takes its packages from .agents/."""
     npm = hub.folder / "bin/npm"

@@ -8,18 +8,21 @@ import asyncio
 import json
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from typing import Any
 
 import httpx2
 import psutil
 from acp import RequestError
 
+from threadpost.actors.provider import AgentFault
 from threadpost.domain.reports import Fault
 from threadpost.domain.views import Json
 from threadpost.providers.acp import faults
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
+from threadpost.providers.acp.dialects import opencode_rules
+from threadpost.providers.acp.start_again import StartAgain
 from threadpost.providers.acp.tool_calls import ToolCall, amount, dig, items
 
 _COMMAND = re.compile(r"\s*/(\S+)")
@@ -46,10 +49,26 @@ class OpencodeClient(AcpClient):
         self._requests: dict[str, asyncio.Task[None]] = {}
 
     async def start(self) -> None:
-        if server := await asyncio.to_thread(_server_of, self._parts.process.pid):
+        if found := await asyncio.to_thread(_server_of, self._parts.process.pid):
+            server, environment = found
             connected = asyncio.Event()
             self.spawn(self._follow(server, connected))
             await connected.wait()
+            if self._parts.launch.permissions != "allow" and self._parts.profile.env_to_ask:
+                await self._check_that_it_asks(environment)
+
+    async def _check_that_it_asks(self, environment: Mapping[str, str]) -> None:
+        """Only opencode knows all its settings, and it reads them only when it starts."""
+        try:
+            config = (await self._call("GET", "/config")).raise_for_status().json()
+        except httpx2.HTTPError as error:
+            detail = (
+                error.response.text if isinstance(error, httpx2.HTTPStatusError) else str(error)
+            )
+            fault = Fault("failed", "Its agent could not read its settings.", detail)
+            raise AgentFault(fault) from None
+        if variables := opencode_rules.variables_to_ask(config, environment):
+            raise StartAgain(variables)
 
     def as_prompt(self, text: str) -> str:
         # It silently drops a prompt that starts like a command which it lacks, as a path does.
@@ -114,7 +133,7 @@ class OpencodeClient(AcpClient):
         except httpx2.HTTPError:
             return False
         return not any(
-            _denies(default_agent["permission"], request["permission"], pattern)
+            opencode_rules.denies(default_agent["permission"], request["permission"], pattern)
             for request in requests
             if call.fields.get("toolCallId") in (request["id"], dig(request, "tool", "callID"))
             for pattern in request["patterns"]
@@ -197,25 +216,15 @@ class OpencodeClient(AcpClient):
         return await self._server.request(method, path, params=where, json=body)
 
 
-def _denies(rules: list[Json], permission: str, pattern: str) -> bool:
-    """The last rule that matches wins. Those that ask are left out, since ours are among them."""
-    for rule in reversed(rules):
-        pairs = (permission, rule["permission"]), (pattern, rule["pattern"])
-        matches = all(fnmatchcase(text, wanted.replace("[", "[[]")) for text, wanted in pairs)
-        if matches and rule["action"] != "ask":
-            return bool(rule["action"] == "deny")
-    return False
-
-
-def _server_of(pid: int) -> httpx2.AsyncClient | None:
-    """The port on which the agent's own process listens. In a container, none is found."""
+def _server_of(pid: int) -> tuple[httpx2.AsyncClient, Mapping[str, str]] | None:
+    """The agent's own server, and its variables. In a container, none is found."""
     with suppress(psutil.Error):
         started = psutil.Process(pid)
         for process in (started, *started.children(recursive=True)):
             for socket in process.net_connections("tcp4"):
                 if socket.status == psutil.CONN_LISTEN:
                     environment = process.environ()
-                    return httpx2.AsyncClient(
+                    server = httpx2.AsyncClient(
                         base_url=f"http://127.0.0.1:{socket.laddr.port}",
                         auth=(
                             environment.get("OPENCODE_SERVER_USERNAME", "opencode"),
@@ -225,4 +234,5 @@ def _server_of(pid: int) -> httpx2.AsyncClient | None:
                         trust_env=False,
                         verify=False,  # It speaks no TLS, and loading certificates takes time.
                     )
+                    return server, environment
     return None
