@@ -75,11 +75,7 @@ def test_settings_reach_the_far_side_and_the_rest_of_the_environment_does_not(un
 
 def test_geminis_script_is_added_to_the_far_sides_node_options(unstarted):
     unstarted.environment["NODE_OPTIONS"] = "--of-this-side"
-    launcher = [
-        "sh",
-        "-c",
-        'export NODE_OPTIONS=--of-that-side; exec "$0"',
-    ]
+    launcher = ["sh", "-c", 'export NODE_OPTIONS=--of-that-side; exec "$0"']
     config = provider(unstarted, "far", launcher, agent="gemini", env={"NODE_OPTIONS": "--given"})
     hub = unstarted.configure(config).start()
     hub.prompts(thread := hub.new("hello", provider="far"), 1)
