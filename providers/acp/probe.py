@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from typing import Any
 
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
@@ -14,6 +15,8 @@ from threadpost.providers.acp.tool_calls import dig
 from threadpost.providers.programs import Program
 from threadpost.providers.starter import Starter
 
+_LOGIN_SECONDS = 10.0  # With some providers of models, an agent never finds out.
+
 
 async def problem_with(program: Program, starter: Starter, place: Place) -> str | None:
     """What is wrong, with the remedy."""
@@ -21,7 +24,13 @@ async def problem_with(program: Program, starter: Starter, place: Place) -> str 
         process = await starter.start_agent(program, place, f"doctor_{secrets.token_hex(4)}", {})
     except AgentFault as error:
         return error.fault.reason
-    connection = Connection(_ignore, Pipe(process, Pace()))
+    told: asyncio.Future[Any] = asyncio.Future()
+
+    async def hear(method: str, params: Any, _is_notification: bool) -> None:
+        if method == "auth/status_update" and _is_known(params) and not told.done():
+            told.set_result(params)
+
+    connection = Connection(hear, Pipe(process, Pace()))
     try:
         async with asyncio.timeout(starter.start_seconds):
             hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
@@ -29,6 +38,9 @@ async def problem_with(program: Program, starter: Starter, place: Place) -> str 
             if dig(answer, "agentCapabilities", "auth", "status") is None:
                 return None
             login = await connection.send_request("auth/status", {})
+        if not _is_known(login):  # Codex says so after 100 ms, and goes on looking.
+            await asyncio.wait([told], timeout=_LOGIN_SECONDS)
+            login = told.result() if told.done() else login
     except (ConnectionError, RequestError, TimeoutError):
         login = None
     finally:
@@ -42,5 +54,5 @@ async def problem_with(program: Program, starter: Starter, place: Place) -> str 
     return None
 
 
-async def _ignore(*_: object) -> None:
-    return None
+def _is_known(login: Any) -> bool:
+    return bool(dig(login, "state") != "unknown")

@@ -205,6 +205,12 @@ def test_doctor_finds_each_installed_agent_well(unstarted):
 
 
 def test_doctor_says_who_is_not_logged_in(unstarted):
+    # As on a busy machine, where its adapter first answers that it does not know.
+    (slow := unstarted.folder / "slow-codex").write_text(
+        '#!/bin/sh\nwhile read -r line; do sleep 0.2; printf "%s\\n" "$line"; done | codex "$@"'
+    )
+    slow.chmod(0o755)
+    unstarted.environment["CODEX_PATH"] = str(slow)
     del unstarted.environment["ANTHROPIC_API_KEY"]
     (unstarted.user / ".codex/config.toml").write_text("analytics.enabled = false")
     done = unstarted.run("doctor")
