@@ -54,7 +54,8 @@ class OpencodeClient(AcpClient):
             connected = asyncio.Event()
             self.spawn(self._follow(server, connected))
             await connected.wait()
-            if self._parts.launch.permissions != "allow" and self._parts.profile.env_to_ask:
+            must_ask = self._parts.launch.permissions != "allow" and self._parts.profile.env_to_ask
+            if must_ask and self._server:  # What listens may be a launcher instead.
                 await self._check_that_it_asks(environment)
 
     async def _check_that_it_asks(self, environment: Mapping[str, str]) -> None:
@@ -62,10 +63,7 @@ class OpencodeClient(AcpClient):
         try:
             config = (await self._call("GET", "/config")).raise_for_status().json()
         except httpx2.HTTPError as error:
-            detail = (
-                error.response.text if isinstance(error, httpx2.HTTPStatusError) else str(error)
-            )
-            fault = Fault("failed", "Its agent could not read its settings.", detail)
+            fault = Fault("failed", "Its agent did not give its settings.", str(error))
             raise AgentFault(fault) from None
         if variables := opencode_rules.variables_to_ask(config, environment):
             raise StartAgain(variables)
