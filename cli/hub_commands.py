@@ -37,7 +37,7 @@ def install(agents: tuple[str, ...]) -> None:
     """Install built-in agents: claude, codex, gemini or opencode.
 
     This puts a pinned version of each one's ACP adapter into Threadpost's home, with npm, and needs
-    Node 22. The adapter uses the login and the settings that the agent has on this machine.
+    Node 26. The adapter uses the login and the settings that the agent has on this machine.
     """
     from threadpost.hub.admin import install as installer
 

@@ -11,7 +11,7 @@ from threadpost.domain.records import Permissions, Place
 from threadpost.providers import gemini_trust
 from threadpost.providers.sandbox.agents import CODEX_PAGES, codex_variables
 
-NODE_VERSION = 22
+NODE_VERSION = 26
 
 # The last rule that matches wins, and a key that the user's rules also have keeps its early place.
 # So these keys have a star that users do not write.
@@ -52,7 +52,7 @@ class Profile:
 BUILT_IN: dict[str, Profile] = {
     "claude": Profile(
         command=("claude-agent-acp",),
-        package="@agentclientprotocol/claude-agent-acp@0.117.1",
+        package="@agentclientprotocol/claude-agent-acp@0.119.2",
         version_command=("claude-agent-acp", "--cli", "--version"),
         runs_on_node=True,
         # Without verbatimPrompts, `@path` in a sibling's text is replaced by that file's contents.
@@ -72,7 +72,7 @@ BUILT_IN: dict[str, Profile] = {
     ),
     "codex": Profile(
         command=("codex-acp",),
-        package="@agentclientprotocol/codex-acp@2.14.1",
+        package="@agentclientprotocol/codex-acp@2.18.0",
         version_command=("codex", "--version"),
         runs_on_node=True,
         env={"INITIAL_AGENT_MODE": "read-only"},
@@ -106,7 +106,7 @@ BUILT_IN: dict[str, Profile] = {
     ),
     "opencode": Profile(
         command=("opencode", "acp"),
-        package="opencode-ai@1.19.5",
+        package="opencode-ai@1.19.6",
         version_command=("opencode", "--version"),
         # It asks for nothing unless told to. This also makes a request of what the user's own
         # rules deny, which `allow` would then grant.

@@ -87,7 +87,7 @@ class Boundary:
             return False
         try:
             return path.stat().st_nlink == 1
-        except FileNotFoundError:  # From Python 3.14 on, `exists` hides every other error too.
+        except FileNotFoundError:  # `exists` would hide every other error too.
             return True
 
 

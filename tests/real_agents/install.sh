@@ -7,7 +7,7 @@
 #   .agents/bin/        node, and the four terminal programs
 set -euo pipefail
 
-terminal_pins=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4)
+terminal_pins=(@anthropic-ai/claude-code@2.1.361 @openai/codex@0.182.0)
 
 top=$(cd "$(dirname "$0")/../.." && pwd -P)
 into=$top/.agents
