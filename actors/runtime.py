@@ -15,7 +15,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 import pykka
 from pykka._envelope import Envelope
@@ -23,7 +23,6 @@ from pykka.messages import _ActorStop
 
 from threadpost.domain.refusals import Refused
 
-T = TypeVar("T")
 Ref = pykka.ActorRef[Any]
 
 _STEPS_AT_ONCE = 64  # Then the sockets have their go.
@@ -43,7 +42,7 @@ def stopping() -> Refused:
     return Refused("unavailable", "The hub is stopping. Try again in a moment.")
 
 
-class Reply(pykka.Future[T], ABC):
+class Reply[T](pykka.Future[T], ABC):
     """Where the answer to an `ask` goes: to `set`, or else to `fail`.
 
     Subclasses skip pykka's `__init__`, which only prepares hooks for a blocking `get`.
@@ -57,7 +56,7 @@ class Reply(pykka.Future[T], ABC):
         self.fail(error)
 
 
-class AwaitedReply(Reply[T]):
+class AwaitedReply[T](Reply[T]):
     """Await `result`. A caller that has left is no error."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
@@ -100,7 +99,7 @@ class Runtime:
         self._reply: Reply[Any] | None = None
         self._in_step = self._paused = self._awake = False
 
-    def spawn(
+    def spawn[T](
         self,
         work: Coroutine[Any, Any, T],
         on_done: Callable[[asyncio.Task[T]], None] | None = None,
@@ -187,7 +186,7 @@ class Runtime:
             if self._outside and not self._paused:
                 self._wake()
 
-    def _step(self, actor: "LoopActor", message: object, reply: Reply[Any] | None) -> None:
+    def _step(self, actor: LoopActor, message: object, reply: Reply[Any] | None) -> None:
         """The first handler that returns a value gives the answer. A `Refused` is one too."""
         self._reply, self._in_step, inside = reply, True, self._inside
         value, refusal, failure = None, None, None
@@ -219,7 +218,7 @@ class Runtime:
 class _Inbox:
     """An actor's way into the runtime's queues."""
 
-    actor: "LoopActor"
+    actor: LoopActor
 
     def put(self, envelope: Envelope[Any], /) -> None:
         reply: Any = envelope.reply_to

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from threadpost.actors.agent_run import Surroundings
 from threadpost.actors.credentials import Credentials
@@ -28,9 +28,6 @@ from threadpost.domain.thread import progress
 from threadpost.domain.world import World
 from threadpost.persistence import queries
 from threadpost.persistence.executor import Executor
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 Watcher = Callable[[Change], None]
 
@@ -84,19 +81,19 @@ class ActorSystem:
             elif isinstance(outcome, BaseException):
                 raise outcome
 
-    def ask(self, message: Call[T]) -> asyncio.Future[T]:
+    def ask[T](self, message: Call[T]) -> asyncio.Future[T]:
         """The answer comes once all that the message has caused is on disk."""
         return self.runtime.ask(self.supervisor, message)
 
-    def ask_thread(self, thread: str, message: Call[T]) -> asyncio.Future[T]:
+    def ask_thread[T](self, thread: str, message: Call[T]) -> asyncio.Future[T]:
         return self.ask(operator.ToThread(lookup.ThreadName(thread), message))
 
-    def look(
+    def look[**P, T](
         self, view: Callable[Concatenate[State, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
         return self.runtime.ask(self.supervisor, Look(lambda state: view(state, *args, **kwargs)))
 
-    def recall(self, query: Query[T]) -> asyncio.Future[T]:
+    def recall[T](self, query: Query[T]) -> asyncio.Future[T]:
         """This checks no one's right to anything: ask the supervisor first."""
         return self.read(queries.run, query)
 

@@ -16,14 +16,11 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from stage import Line, median_ms, unstarted_hub
 
 from support.hub import Hub, git, repository
 from support.repositories import commit, new_worktree, write
-
-T = TypeVar("T")
 
 FILES = int(os.environ.get("BENCH_FILES", 50_000))
 WORKTREES, FILES_IN_A_FOLDER = 50, 100
@@ -36,7 +33,9 @@ class Stopwatch:
     def __init__(self) -> None:
         self.taken: defaultdict[str, list[float]] = defaultdict(list)
 
-    def __call__(self, name: str, action: Callable[..., T], *given: object, **named: object) -> T:
+    def __call__[T](
+        self, name: str, action: Callable[..., T], *given: object, **named: object
+    ) -> T:
         start = time.monotonic()
         result = action(*given, **named)
         self.taken[name].append(time.monotonic() - start)

@@ -32,7 +32,7 @@ class Client:
         response = self._send(self._connection, command, arguments)
         try:
             return json.load(response)
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             raise Refused("unavailable", _LOST) from None
 
     def stream(self, command: str, /, **arguments: object) -> Iterator[Any]:
@@ -74,8 +74,8 @@ class Client:
                 return response
             refusal = json.load(response)
             raise Refused(refusal["reason"], refusal["detail"])
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             raise Refused("unavailable", _LOST) from None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             detail = f"The hub failed with HTTP status {response.status}. Its log has the cause."
             raise Refused("unavailable", detail) from None

@@ -26,7 +26,7 @@ _HARMLESS = re.compile(r"\w[\w ./+-]*")
 def threads(*, archived: bool = False) -> Completer:
     """By title, or by id where the title is not unique or a shell would act on it."""
 
-    def complete(_: click.Context, __: click.Parameter, typed: str) -> "list[CompletionItem[str]]":
+    def complete(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem[str]]:
         rows = _ask(lambda: {"folder": here(), "archived": archived}, "list_threads")
         counts = Counter(row["title"].casefold() for row in rows)
         offers = []
@@ -58,7 +58,7 @@ def _ask(arguments: Callable[[], Json], command: str) -> list[Json]:
     return []
 
 
-def _offer(word: str, description: str) -> "CompletionItem[str]":
+def _offer(word: str, description: str) -> CompletionItem[str]:
     from click.shell_completion import CompletionItem
 
     # click's script for fish ends a description at its first comma.

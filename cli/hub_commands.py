@@ -74,7 +74,7 @@ def doctor() -> int:
     return int(any(finding.result == "fault" for finding in findings))
 
 
-def _examine_hub(home: Home) -> "Finding":
+def _examine_hub(home: Home) -> Finding:
     from threadpost.hub import lock
     from threadpost.hub.admin.doctor import Finding
     from threadpost.hub.web.port import listen

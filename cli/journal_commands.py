@@ -44,7 +44,7 @@ def backup(file: Path, restore: bool) -> None:
         show({"path": str(file), "bytes": size}, lambda: f"Wrote {name} ({size / 1e6:.1f} MB).")
 
 
-def _show_restored(file: Path, restored: "Restored") -> None:
+def _show_restored(file: Path, restored: Restored) -> None:
     def named(thread: str) -> str:
         return display.named(restored.titles[thread] or "Untitled", thread)
 

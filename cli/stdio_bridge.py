@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 import mcp_types as types
@@ -18,8 +18,6 @@ from threadpost.cli import launcher
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub.home import Home
-
-T = TypeVar("T")
 
 _RESTART_SECONDS = 5.0  # A hub that the operator restarts has their environment, and ours may not.
 _POLL_SECONDS = 0.05
@@ -65,7 +63,7 @@ class _Bridge:
             text = types.TextContent(text=json.dumps(refusal.as_json()))
             return types.CallToolResult(content=[text], is_error=True)
 
-    async def _with_hub(
+    async def _with_hub[T](
         self, use: Callable[[Client], Awaitable[T]], patience_seconds: float = _RESTART_SECONDS
     ) -> T:
         url = await asyncio.to_thread(self._hub_url, patience_seconds)
@@ -86,7 +84,7 @@ class _Bridge:
                 Client(streamable_http_client(f"{url}/mcp", http_client=http)) as hub,
             ):
                 return await use(hub)
-        except* (MCPError, httpx2.HTTPError):
+        except* MCPError, httpx2.HTTPError:
             raise _refusal(statuses) from None
 
     def _hub_url(self, patience_seconds: float) -> str:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -11,8 +11,6 @@ from threadpost.cli import display, launcher, pending_items
 from threadpost.cli.client import Client, Json
 from threadpost.cli.command import here, operator_home, print_json, progress, wants_json
 from threadpost.domain.refusals import Refused
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _STATUS = {"finished": 0, "needs_you": 3, "timeout": 124}
 _RETRY_SECONDS = 0.2
@@ -34,7 +32,7 @@ timeout_option = click.option(
 )
 
 
-def wait_options(function: F) -> F:
+def wait_options[F: Callable[..., Any]](function: F) -> F:
     wait = click.option("--wait", is_flag=True, help="Then do as `threadpost wait` does.")
     return wait(timeout_option(function))
 

@@ -6,7 +6,7 @@ check comes before the first change, which is why a refusal changes nothing.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from threadpost.domain import ids
 from threadpost.domain.config import Config
@@ -27,8 +27,6 @@ from threadpost.domain.records import (
 from threadpost.domain.state import Project, State
 from threadpost.domain.text import one_line
 from threadpost.domain.world import World
-
-T = TypeVar("T")
 
 # Sends a message within the present step: to a thread's actor, or with None to the supervisor.
 Tell = Callable[[str | None, object], None]
@@ -104,7 +102,7 @@ class Decision:
     def tell_supervisor(self, message: object) -> None:
         self.tell(None, message)
 
-    def recall(self, query: Query[T]) -> T:
+    def recall[T](self, query: Query[T]) -> T:
         """Like a check, this must come before the first change or message."""
         if query not in self.recalled:
             raise Unread(query)

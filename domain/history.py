@@ -1,16 +1,13 @@
 """What is done, and so is only in the journal. A rule asks for it with `Decision.recall`."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from threadpost.domain.mailbox import MessageRecord, MessageState
 from threadpost.domain.records import Request
 from threadpost.domain.transcripts import Cursor, Part
 
-T = TypeVar("T")
 
-
-class Query(Generic[T]):
+class Query[T]:
     """Its result is a `T`."""
 
 

@@ -5,22 +5,19 @@ Every other message is defined beside the rule that takes it.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from threadpost.domain.mailbox import Outcome
 
-T = TypeVar("T")
-Rule = TypeVar("Rule", bound=Callable[..., Any])
 
-
-class Call(Generic[T]):
+class Call[T]:
     """A message whose sender waits for a `T`. The first rule that returns one gives the answer."""
 
     __slots__ = ()
 
 
 class Rules(dict[type, Callable[..., Any]]):
-    def __call__(self, rule: Rule) -> Rule:
+    def __call__[Rule: Callable[..., Any]](self, rule: Rule) -> Rule:
         """Make it the rule for the type of its last parameter."""
         *_, message_type, _ = rule.__annotations__.values()
         self[message_type] = rule

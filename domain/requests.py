@@ -2,15 +2,13 @@
 
 import hashlib
 import json
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from threadpost.domain.decision import Decision
 from threadpost.domain.history import EarlierRequest
 from threadpost.domain.records import Request
 from threadpost.domain.refusals import Refused
 from threadpost.domain.results import Result
-
-R = TypeVar("R", bound=Result)
 
 
 class Key(NamedTuple):
@@ -26,7 +24,7 @@ def key(sender: str, request_id: str | None, *call: object) -> Key | None:
     return Key(sender, request_id, hashlib.sha256(json.dumps(call).encode()).hexdigest())
 
 
-def first_result(d: Decision, request: Key | None, kind: type[R]) -> R | None:
+def first_result[R: Result](d: Decision, request: Key | None, kind: type[R]) -> R | None:
     if request is None or (earlier := d.recall(EarlierRequest(*request[:2]))) is None:
         return None
     if earlier.fingerprint != request.fingerprint:
@@ -39,7 +37,7 @@ def first_result(d: Decision, request: Key | None, kind: type[R]) -> R | None:
     return result
 
 
-def remember(d: Decision, request: Key | None, result: R) -> R:
+def remember[R: Result](d: Decision, request: Key | None, result: R) -> R:
     if request:
         record = Request(*request, json.dumps(result))
         d.change.requests.append(record)

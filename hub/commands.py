@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Coroutine
 from functools import cache, partial, wraps
-from typing import Annotated, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import Annotated, Any, Concatenate, overload
 
 from pydantic import GetPydanticSchema, create_model
 
@@ -12,9 +12,6 @@ from threadpost.domain.results import Pending
 from threadpost.domain.validation import Input
 from threadpost.providers.functions import tools
 from threadpost.providers.functions.blocking import Blocking, blocking
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # Python may pass an object for each of these. They are checked as the text that stands for it.
 _AS_TEXT = GetPydanticSchema(lambda _, schema_of: schema_of(str))
@@ -38,7 +35,7 @@ def _model_of(handler: Callable[..., Any]) -> type[Input]:
     return create_model("Arguments", __base__=Input, **fields)
 
 
-class command(Generic[P, T]):
+class command[**P, T]:
     """An async method that checks its arguments, and blocks where its object is `Blocking`."""
 
     def __init__(self, method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> None:
@@ -54,7 +51,7 @@ class command(Generic[P, T]):
         self._checked: Callable[..., Any] = checked
 
     @overload
-    def __get__(self, operator: None, owner: type) -> "command[P, T]": ...
+    def __get__(self, operator: None, owner: type) -> command[P, T]: ...
     @overload
     def __get__(self, operator: Blocking, owner: type) -> Callable[P, T]: ...
     @overload

@@ -73,7 +73,7 @@ class Home:
     def last_port(self) -> int | None:
         try:
             return int(self._port.read_bytes())
-        except (FileNotFoundError, NotADirectoryError, ValueError):
+        except FileNotFoundError, NotADirectoryError, ValueError:
             return None
 
     def announce(self, address: Address, port: int) -> None:

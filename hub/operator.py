@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -29,7 +29,6 @@ from threadpost.persistence import queries
 from threadpost.providers.functions.blocking import Blocking
 from threadpost.terminals.exits import close_if_exited
 
-T = TypeVar("T")
 List = builtins.list  # `Operator.list` hides it.
 
 PAGE_ITEMS = 1000
@@ -310,7 +309,9 @@ class Operator:
     async def _find(self, thread: Target, project: Folder | None = None) -> str:
         return (await self._system.look(lookup.named, await self._name(thread, "any", project))).id
 
-    async def _ask(self, thread: Target, message: Call[T], life: lookup.WantedLife = "active") -> T:
+    async def _ask[T](
+        self, thread: Target, message: Call[T], life: lookup.WantedLife = "active"
+    ) -> T:
         return await self._system.ask(rules.ToThread(await self._name(thread, life), message))
 
     async def _row(self, thread: str) -> Row:

@@ -4,11 +4,8 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 from threadpost.persistence.executor import Executor
-
-T = TypeVar("T")
 
 
 class AnchoredExecutor:
@@ -21,7 +18,7 @@ class AnchoredExecutor:
         self._files = {str(path): _identity(str(path)) for path in paths if path.exists()}
         self._on_lost = on_lost
 
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def run[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         for path, identity in self._files.items():
             if _identity(path) != identity:
                 self._on_lost()
@@ -35,6 +32,6 @@ class AnchoredExecutor:
 def _identity(path: str) -> tuple[int, int] | None:
     try:
         found = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     return found.st_dev, found.st_ino

@@ -3,19 +3,17 @@
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol, Self, TypeVar, cast
+from typing import Protocol, Self, cast
 
 import aiosqlite
 
 from threadpost.persistence import schema
 
-T = TypeVar("T")
-
 
 class Executor(Protocol):
     """Runs work on one connection to a journal, in autocommit mode and in order of the calls."""
 
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T: ...
+    async def run[T](self, work: Callable[[sqlite3.Connection], T]) -> T: ...
 
     async def close(self) -> None: ...
 
@@ -37,7 +35,7 @@ class FileExecutor:
             raise
         return executor
 
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def run[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         # aiosqlite's public calls cost a trip to its thread for each statement. This private one
         # takes a whole transaction there at once, and is why its minor version is pinned.
         connection = self._connection

@@ -5,15 +5,12 @@ import logging
 import sqlite3
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from threadpost.domain.decision import Change
 from threadpost.domain.refusals import Refused
 from threadpost.persistence.batch import Batch, Values
 from threadpost.persistence.executor import Executor
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 Reader = Callable[[sqlite3.Connection], Any]
 
@@ -48,7 +45,7 @@ class Journal:
         else:
             outcome(None)
 
-    def read(
+    def read[**P, T](
         self,
         query: Callable[Concatenate[sqlite3.Connection, P], T],
         *args: P.args,

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpost.domain.history import DoneMail, EarlierRequest, LastSent, Query, TranscriptParts
 from threadpost.domain.ids import CONTINUES, OPERATOR
@@ -12,8 +12,6 @@ from threadpost.domain.records import PendingRecord, Request, ThreadRecord
 from threadpost.domain.state import State
 from threadpost.persistence import columns, transcripts
 from threadpost.persistence.columns import MAIL, listed
-
-T = TypeVar("T")
 
 _THREADS = (
     f"SELECT {listed(columns.WHOLE_THREAD)} FROM threads JOIN activity USING (id) ORDER BY rank"
@@ -50,7 +48,7 @@ def load_state(connection: sqlite3.Connection) -> State:
     return state
 
 
-def run(connection: sqlite3.Connection, query: Query[T]) -> T:
+def run[T](connection: sqlite3.Connection, query: Query[T]) -> T:
     result: T = _QUERIES[type(query)](connection, query)
     return result
 

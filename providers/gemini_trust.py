@@ -39,7 +39,7 @@ def _rules(environment: Mapping[str, str]) -> dict[str, object]:
     try:
         text = Path(environment.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual).read_text("utf-8")
         rules = json.loads(_STRING_OR_COMMENT.sub(lambda found: found[1] or "", text))
-    except (OSError, ValueError):  # Gemini itself reports a damaged file.
+    except OSError, ValueError:  # Gemini itself reports a damaged file.
         return {}
     return rules if isinstance(rules, dict) else {}
 

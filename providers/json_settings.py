@@ -22,5 +22,5 @@ def extended(
     try:
         users = json.loads(environment.get(variable) or "{}")
         return {variable: json.dumps(merged((defaults or {}) | users, more))}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise blocked(f"{variable} should be a JSON object.") from None

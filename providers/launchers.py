@@ -130,7 +130,7 @@ async def answer(output: asyncio.StreamReader) -> str | None:
     try:
         await output.readuntil(f"\n{_SAYS}: ".encode())  # A login may print a greeting first.
         return (await output.readuntil(b"\n")).decode(errors="replace").strip()
-    except (asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+    except asyncio.IncompleteReadError, asyncio.LimitOverrunError:
         return None
 
 

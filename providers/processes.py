@@ -170,7 +170,7 @@ class Processes:
             watcher.stdin.write(f"{'agent' if mark else 'launcher'} {process.pid}\n".encode())
         return process
 
-    def _running_watcher(self) -> "subprocess.Popen[bytes]":
+    def _running_watcher(self) -> subprocess.Popen[bytes]:
         if self._watcher is None or self._watcher.poll() is not None:
             self._watcher = subprocess.Popen(
                 [sys.executable, "-P", sweep.__file__, self._hub_mark],

@@ -4,16 +4,13 @@ import json
 import os
 import threading
 from pathlib import Path
-from typing import TypeVar
-
-Record = TypeVar("Record")
 
 
-def read_record(path: Path, record: type[Record]) -> Record | None:
+def read_record[Record](path: Path, record: type[Record]) -> Record | None:
     """None where it is missing or damaged, since each is written anew when it is needed."""
     try:
         return record(**json.loads(path.read_bytes()))
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+    except FileNotFoundError, NotADirectoryError, ValueError, TypeError:
         return None
 
 

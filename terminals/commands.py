@@ -186,7 +186,7 @@ class Terminals:
         """Each report comes as its fields, under the name of its class."""
         try:
             parsed = [_REPORTS[kind].validate_python(it[kind]) for it in reports for kind in it]
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise Refused("invalid", "That is not a report of a terminal.") from None
         await self._system.ask_thread(thread, rules.TerminalReports(process, number, parsed))
 

@@ -11,7 +11,7 @@ def identity(pid: int) -> str | None:
             return None
         # psutil hashes the start as the kernel has it. `create_time()` moves when the clock is set.
         return f"{pid}/{hash(process)}"
-    except (psutil.Error, OverflowError):
+    except psutil.Error, OverflowError:
         return None
 
 

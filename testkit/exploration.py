@@ -33,7 +33,7 @@ class Failure(NamedTuple):
     steps: int
 
     @classmethod
-    def of(cls, error: BaseException, sim: Simulation) -> "Failure":
+    def of(cls, error: BaseException, sim: Simulation) -> Failure:
         faults = sim._machine.faults
         return cls(error, sim.seed, faults.struck, faults.chances, sim._loop.steps)
 
@@ -41,7 +41,7 @@ class Failure(NamedTuple):
     def schedule(self) -> Schedule:
         return Schedule(self.seed, written(self.faults))
 
-    def is_like(self, other: "Failure") -> bool:
+    def is_like(self, other: Failure) -> bool:
         return _signature(self.error) == _signature(other.error)
 
 

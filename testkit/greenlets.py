@@ -4,15 +4,13 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from greenlet import getcurrent, greenlet
 
 from threadpost.providers.functions.blocking import Waiter
 from threadpost.providers.functions.turn import TURN_IS_OVER
 from threadpost.testkit.loop import VirtualLoop, running_loop
-
-T = TypeVar("T")
 
 
 async def run_in_greenlet(function: Callable[[Waiter], object]) -> object:
@@ -23,7 +21,7 @@ async def run_in_greenlet(function: Callable[[Waiter], object]) -> object:
     """
     loop = cast("VirtualLoop", asyncio.get_running_loop())
 
-    def wait(call: partial[Coroutine[Any, Any, T]]) -> T:
+    def wait[T](call: partial[Coroutine[Any, Any, T]]) -> T:
         if script.dead:
             raise RuntimeError(TURN_IS_OVER)
         if getcurrent() is not script:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 from urllib.parse import urlsplit
 
 import anyio.to_thread
@@ -24,11 +24,8 @@ from threadpost.testkit.errors import Misuse, NeverSettles
 from threadpost.testkit.stage import DEFAULT_PROJECT, RECORDER, Settings, Stage, check_seconds
 from threadpost.testkit.thread import Thread
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _awaitable(
+def _awaitable[**P, T](
     method: Callable[Concatenate[Any, P], T],
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
     """A method that waits, on an OS thread, so that an async test's own tasks go on meanwhile."""
@@ -57,7 +54,7 @@ class _WatchedHub(Hub):
 class LiveThread(Thread):
     """Here a message counts as received once the hub has accepted it."""
 
-    _stage: "LiveHub"
+    _stage: LiveHub
 
     @property
     def url(self) -> str:
@@ -163,7 +160,7 @@ class LiveHub(Stage[LiveThread]):
         self._raise_failure()
         return bool(came_true)
 
-    def _call(self, call: partial[Coroutine[Any, Any, T]]) -> T:
+    def _call[T](self, call: partial[Coroutine[Any, Any, T]]) -> T:
         __tracebackhide__ = True
         self._check_callable()
         result: T = self._portal.call(call)

@@ -29,7 +29,7 @@ _BUSY_STEPS, _BUSY_SECONDS = 1000, 0.01  # So many steps without a pause take so
 class IdleDelay(float):
     """A delay whose timer does not count as something left to do."""
 
-    def __sub__(self, elapsed: float) -> "IdleDelay":
+    def __sub__(self, elapsed: float) -> IdleDelay:
         return IdleDelay(float(self) - elapsed)
 
 
@@ -242,7 +242,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
 
-    def create_task(self, coro: Coroutine[Any, Any, Any], **options: Any) -> asyncio.Task[Any]:  # type: ignore[override]
+    def create_task(self, coro: Coroutine[Any, Any, Any], **options: Any) -> asyncio.Task[Any]:
         return _Task(next(self._task_numbers), coro, loop=self, **options)
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:

@@ -44,7 +44,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def sim(request: pytest.FixtureRequest) -> Iterator["Simulation"]:
+def sim(request: pytest.FixtureRequest) -> Iterator[Simulation]:
     """A Threadpost hub under a seeded scheduler, with virtual time."""
     from threadpost.testkit import items
 
@@ -54,7 +54,7 @@ def sim(request: pytest.FixtureRequest) -> Iterator["Simulation"]:
 
 
 @pytest.fixture
-def live_hub(request: pytest.FixtureRequest) -> Iterator["LiveHub"]:
+def live_hub(request: pytest.FixtureRequest) -> Iterator[LiveHub]:
     """A real Threadpost hub on loopback, for code that speaks MCP itself."""
     from threadpost.testkit import items
 

@@ -109,7 +109,7 @@ def _run_again(
         try:
             run_pytest(config, hash_seed, words, timeout=seconds, **silent)
             ends: dict[str, Any] = json.loads(file.with_suffix(".ends").read_text())
-        except (subprocess.TimeoutExpired, FileNotFoundError):
+        except subprocess.TimeoutExpired, FileNotFoundError:
             return {}
         return ends
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from functools import partial
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from greenlet import getcurrent, greenlet
 
@@ -28,8 +28,6 @@ from threadpost.testkit.machine import Machine
 from threadpost.testkit.stage import DEFAULT_PROJECT, RECORDER, Settings, Stage, check_seconds
 from threadpost.testkit.thread import Thread
 from threadpost.testkit.timing import Timing
-
-T = TypeVar("T")
 
 MAX_STEPS = 500_000
 
@@ -110,7 +108,7 @@ class Simulation(Stage[Thread]):
             end = "nothing was left to do" if within is None else f"{within:g} s had passed"
             raise AssertionError(f"The condition was still false when {end}.")
 
-    def at_once(self, *calls: Callable[[], T]) -> list[T]:
+    def at_once[T](self, *calls: Callable[[], T]) -> list[T]:
         """Make several of the test's calls side by side. Returns their results, in order."""
         __tracebackhide__ = True
 
@@ -169,7 +167,7 @@ class Simulation(Stage[Thread]):
             self._loop.run(seconds=0)  # Raises what that found.
         return came_true
 
-    def _call(self, call: partial[Coroutine[Any, Any, T]]) -> T:
+    def _call[T](self, call: partial[Coroutine[Any, Any, T]]) -> T:
         """No fault strikes during the test's own call, since a test cannot be run again."""
         __tracebackhide__ = True
         if wait := self._waits.get(getcurrent()):
@@ -180,7 +178,7 @@ class Simulation(Stage[Thread]):
         result: T = self._run_call(call).result()
         return result
 
-    def _read_for_condition(self, call: partial[Coroutine[Any, Any, T]]) -> T:
+    def _read_for_condition[T](self, call: partial[Coroutine[Any, Any, T]]) -> T:
         """Time passes only if the hub must end a commit first. A fault may strike that commit."""
         __tracebackhide__ = True
         self._machine.disk.reads_at_once = True
@@ -192,7 +190,7 @@ class Simulation(Stage[Thread]):
             self._machine.disk.reads_at_once = False
         return task.result()
 
-    def _run_call(self, call: partial[Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
+    def _run_call[T](self, call: partial[Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
         __tracebackhide__ = True
         if not self._machine.is_up:
             self._loop.run(lambda: self._machine.is_up)
@@ -201,7 +199,7 @@ class Simulation(Stage[Thread]):
             raise NeverSettles(f"The hub never answered `{call.func.__name__}`.")
         return task
 
-    def _command(self, call: partial[Coroutine[Any, Any, T]]) -> T:
+    def _command[T](self, call: partial[Coroutine[Any, Any, T]]) -> T:
         __tracebackhide__ = True
         command, promises = call.func.__name__, self._machine.promises
         if command in _READS or command == "wait":

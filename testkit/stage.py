@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from types import TracebackType
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from threadpost.domain.config import Config
 from threadpost.domain.decision import Change
@@ -19,7 +19,6 @@ from threadpost.testkit import scripts
 from threadpost.testkit.errors import Misuse, UnexpectedHold
 from threadpost.testkit.trace import Event, Trace
 
-Handle = TypeVar("Handle")
 Settings = Mapping[str, Any] | Config | None
 
 RECORDER = "recorder"
@@ -27,7 +26,7 @@ DEFAULT_PROJECT = "project"
 EVENTS_IN_A_REPORT = 200
 
 
-class Stage(ABC, Generic[Handle]):
+class Stage[Handle](ABC):
     operator: BlockingOperator
     _unscripted_provider = RECORDER
 

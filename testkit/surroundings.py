@@ -4,7 +4,6 @@ import asyncio
 import atexit
 import sqlite3
 from collections.abc import Callable
-from typing import TypeVar
 
 from threadpost.domain.records import Place, PlaceFor
 from threadpost.persistence import schema
@@ -12,9 +11,6 @@ from threadpost.persistence.batch import Batch
 from threadpost.testkit.faults import COMMIT_FAILS, CRASH_AFTER, CRASH_BEFORE, Faults
 from threadpost.testkit.loop import VirtualLoop
 from threadpost.testkit.timing import Timing
-
-T = TypeVar("T")
-
 
 _TABLES = "SELECT name FROM sqlite_schema WHERE type = 'table'"
 
@@ -45,7 +41,7 @@ class Disk:
         self._faults = faults
         self._on_fault = on_fault
 
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def run[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         commits = isinstance(getattr(work, "__self__", None), Batch)
         if commits or not self.reads_at_once:
             await self._loop.pause(self._timing.commit())
@@ -69,7 +65,7 @@ class Disk:
                 connection.execute(f"DELETE FROM {table}")
             _emptied.append(connection)
 
-    def _do(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _do[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
             return work(self.connection)
         except BaseException as error:

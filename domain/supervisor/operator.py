@@ -1,7 +1,6 @@
 """The operator's commands: those that the supervisor decides, and the way of the others."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from threadpost.domain import results, views
 from threadpost.domain.decision import Decision
@@ -14,13 +13,11 @@ from threadpost.domain.supervisor import lookup
 from threadpost.domain.supervisor.lookup import ThreadName
 from threadpost.domain.thread import commands, consent
 
-T = TypeVar("T")
-
 _DAY_SECONDS = 24 * 60 * 60
 
 
 @dataclass(slots=True)
-class ToThread(Call[T]):
+class ToThread[T](Call[T]):
     name: ThreadName
     message: Call[T]
 

@@ -47,7 +47,7 @@ def _rights_if_readable(journal: Path) -> list[Right] | None:
         files.format_of(journal)
         with inspection.read_only(journal) as connection:
             return inspection.rights(connection)
-    except (sqlite3.Error, OSError):
+    except sqlite3.Error, OSError:
         return None
 
 

@@ -12,5 +12,5 @@ def is_thread_of(home: Home, thread: str) -> bool:
     try:
         with inspection.read_only(home.journal) as connection:
             return inspection.has_thread(connection, thread)
-    except (sqlite3.Error, UnicodeError):
+    except sqlite3.Error, UnicodeError:
         return True  # As in a sandbox that keeps the agent from the journal.

@@ -95,7 +95,7 @@ class Hub:
             lambda: self.core.system, lambda other: os.path.abspath(other or folder)
         )
 
-    async def __aenter__(self) -> "Hub":
+    async def __aenter__(self) -> Hub:
         config = self._config or read_config(self._home)
         async with AsyncExitStack() as stack:
             if self._port is None:
@@ -181,7 +181,7 @@ class Hub:
         """Until the operator runs `threadpost shutdown`. The hub ends when you leave its block."""
         await self._server().closing.wait()
 
-    def _server(self) -> "Serving":
+    def _server(self) -> Serving:
         if self._served is None:
             raise RuntimeError("This hub serves no HTTP. Enter it with `port=0` for any free port.")
         return self._served

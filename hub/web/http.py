@@ -23,7 +23,7 @@ _KEEP_ALIVE_SECONDS = 620
 class _BoundedProtocol(HttpToolsProtocol):
     """A request that comes in one piece, as nearly all do, costs no timer."""
 
-    large: dict["_BoundedProtocol", int]
+    large: dict[_BoundedProtocol, int]
     _arriving = _in_head = False
     _bytes = 0
     _deadline: asyncio.TimerHandle | None = None
@@ -45,7 +45,7 @@ class _BoundedProtocol(HttpToolsProtocol):
         self.large.pop(self, None)
         super().on_response_complete()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         super().data_received(data)
         if not self._arriving:
             return

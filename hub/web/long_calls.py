@@ -2,16 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable
-from typing import TypeVar
 
 from starlette.types import Receive
 
 from threadpost.domain.refusals import Refused
 
-T = TypeVar("T")
 
-
-async def while_wanted(call: Awaitable[T], receive: Receive, closing: asyncio.Event) -> T:
+async def while_wanted[T](call: Awaitable[T], receive: Receive, closing: asyncio.Event) -> T:
     """The request has been read, so all that `receive` can still bring is a disconnection."""
     answer = asyncio.ensure_future(call)
     tasks = answer, asyncio.ensure_future(receive()), asyncio.create_task(closing.wait())

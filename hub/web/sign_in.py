@@ -41,7 +41,7 @@ class ConsoleKeys:
         self._tickets: dict[str, _Ticket] = {}
         try:
             self._seed = self._file.read_text(encoding="ascii")
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             self._seed = ""
 
     def new_ticket(self, welcome: Json) -> str:

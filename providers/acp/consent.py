@@ -42,7 +42,7 @@ def _in_its_file(edit: Edit, workspace: str) -> Edit:
             return edit
         with file.open("rb") as opened:
             content = opened.read(_FILE_BYTES + 1)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return edit
     text = content.decode(errors="replace")
     if len(content) > _FILE_BYTES:

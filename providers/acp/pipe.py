@@ -105,6 +105,6 @@ def _parsed(line: bytes) -> Json | None:
         return None
     try:
         message: Json = json.loads(line.decode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return message if message.get("jsonrpc") == "2.0" else None

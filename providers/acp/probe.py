@@ -41,7 +41,7 @@ async def problem_with(program: Program, starter: Starter, place: Place) -> str 
         if not _is_known(login):  # Codex says so after 100 ms, and goes on looking.
             await asyncio.wait([told], timeout=_LOGIN_SECONDS)
             login = told.result() if told.done() else login
-    except (ConnectionError, RequestError, TimeoutError):
+    except ConnectionError, RequestError, TimeoutError:
         login = None
     finally:
         await connection.close()

@@ -46,7 +46,7 @@ class AcpProvider:
     def remember_models(self, project: str, models: Sequence[str]) -> None:
         self._listed.remember(project, self._variables(project), models)
 
-    def agent(self, launch: Launch) -> "AcpAgent":
+    def agent(self, launch: Launch) -> AcpAgent:
         return AcpAgent(self, launch)
 
     def _variables(self, project: str) -> dict[str, str]:

@@ -94,7 +94,7 @@ class ToolCall:
         return {} if given is None else {"input": given}
 
     @property
-    def edits(self) -> list["Edit"]:
+    def edits(self) -> list[Edit]:
         return [
             Edit(*(str(part.get(key) or "") for key in ("path", "oldText", "newText")))
             for part in self._content("diff")

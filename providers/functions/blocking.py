@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Coroutine
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from typing import Any, Concatenate, Protocol
 
 
 class Waiter(Protocol):
     """Makes a call on the hub's loop, and returns its result."""
 
-    def __call__(self, call: partial[Coroutine[Any, Any, T]], /) -> T: ...
+    def __call__[T](self, call: partial[Coroutine[Any, Any, T]], /) -> T: ...
 
 
 class Blocking:
@@ -20,7 +17,7 @@ class Blocking:
         self._wait = wait
 
 
-def blocking(
+def blocking[**P, T](
     method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Blocking, P], T]:
     @wraps(method)
@@ -31,7 +28,7 @@ def blocking(
     return call
 
 
-def on_loop(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+def on_loop[**P, T](function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     """For what needs no await, but must not run on another OS thread than the hub's."""
 
     @wraps(function)

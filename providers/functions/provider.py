@@ -94,7 +94,7 @@ class FunctionAgent:
             if turn.outage:
                 raise turn.outage
             return saved.to_commit()
-        except (AgentFault, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
+        except AgentFault, asyncio.CancelledError, GeneratorExit, KeyboardInterrupt:
             raise
         except BaseException as error:  # `pytest.fail` and `sys.exit` raise no `Exception`.
             failure = TurnFailed("".join(traceback.format_exception_only(error)))

@@ -1,13 +1,11 @@
 """The tools as Python methods. Each raises `Refused` where the hub turns it down."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from threadpost.domain import results
 from threadpost.domain.views import Json
 from threadpost.providers.functions.blocking import Blocking, Waiter, blocking
-
-T = TypeVar("T")
 
 # The caller, a tool's name, and its arguments as on the wire, where null means left out.
 ToolCaller = Callable[[str, str, Json], Awaitable[Any]]
@@ -107,7 +105,7 @@ class Tools:
         given = {"after": after, "waitSeconds": wait_seconds}
         return await self._call("thread_inbox", given)
 
-    def _call(self, tool: str, arguments: Json) -> Awaitable[T]:
+    def _call[T](self, tool: str, arguments: Json) -> Awaitable[T]:
         return self._call_as(self.thread_id, tool, arguments)
 
 

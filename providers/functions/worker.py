@@ -6,11 +6,9 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpost.providers.functions.blocking import Waiter
-
-T = TypeVar("T")
 
 
 async def run_in_worker(function: Callable[[Waiter], object]) -> object:
@@ -19,7 +17,7 @@ async def run_in_worker(function: Callable[[Waiter], object]) -> object:
     cancelled = False
     calls: set[asyncio.Task[Any]] = set()
 
-    async def make(call: partial[Coroutine[Any, Any, T]]) -> T:
+    async def make[T](call: partial[Coroutine[Any, Any, T]]) -> T:
         if cancelled:
             raise asyncio.CancelledError
         task = loop.create_task(call())
@@ -27,7 +25,7 @@ async def run_in_worker(function: Callable[[Waiter], object]) -> object:
         task.add_done_callback(calls.discard)
         return await task
 
-    def wait(call: partial[Coroutine[Any, Any, T]]) -> T:
+    def wait[T](call: partial[Coroutine[Any, Any, T]]) -> T:
         try:
             return asyncio.run_coroutine_threadsafe(make(call), loop).result()
         except concurrent.futures.CancelledError:

@@ -38,7 +38,7 @@ class Cleaner:
     targets: list[str]  # The commits that the user's checkouts and remotes stand on.
 
     @classmethod
-    async def open(cls, worktrees: Worktrees, repository: Repository) -> "Cleaner":
+    async def open(cls, worktrees: Worktrees, repository: Repository) -> Cleaner:
         form = "--format=%(objectname) %(refname)"
         listing = await repository.git("for-each-ref", form, "refs/heads", "refs/remotes/*/HEAD")
         lines = [line.split(" ", 1) for line in listing.checked().split("\n") if line]

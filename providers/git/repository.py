@@ -33,7 +33,7 @@ class Repository:
     @classmethod
     async def open(
         cls, git_dir: str, origin: str | None, environment: Mapping[str, str]
-    ) -> "Repository":
+    ) -> Repository:
         """`origin` is a folder of the user's, for a repository that does not name its checkout."""
         settings = await read_config(git_dir, environment, _SETTINGS, "--git-dir=.")
         hooks = os.path.expanduser(settings.pop("core.hookspath", os.path.join(git_dir, "hooks")))

@@ -32,7 +32,7 @@ class Boundary:
     @classmethod
     def around(
         cls, place: Place, hub_home: Path, environment: Mapping[str, str], more: Iterable[Path]
-    ) -> "Boundary":
+    ) -> Boundary:
         workspace = Path(place.workspace)
         wanted = [
             *more,
@@ -63,7 +63,7 @@ class Boundary:
                     return all(map(self._may_read, paths))
                 case "edit":
                     return all(map(self._may_edit, paths))
-        except (OSError, ValueError):  # No file can have that name.
+        except OSError, ValueError:  # No file can have that name.
             pass
         return False
 

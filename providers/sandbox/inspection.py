@@ -170,7 +170,7 @@ def _false_rebases(own: OwnBranch) -> list[Path]:
 def _last_logged(private: Path) -> str | None:
     try:
         return (private / "logs/HEAD").read_bytes().splitlines()[-1].split(b" ")[1].decode()
-    except (OSError, IndexError, UnicodeDecodeError):
+    except OSError, IndexError, UnicodeDecodeError:
         return None
 
 

@@ -23,7 +23,7 @@ def persistently(call):
     def attempt():
         try:
             return [call()]
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             return None
 
     return until(attempt, 120)[0]

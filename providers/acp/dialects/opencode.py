@@ -151,7 +151,7 @@ class OpencodeClient(AcpClient):
                     if line.startswith("data:"):
                         event = dig(json.loads(line.removeprefix("data:")), "payload")
                         self._event(dig(event, "type"), dig(event, "properties"))
-        except (httpx2.HTTPError, ValueError):
+        except httpx2.HTTPError, ValueError:
             pass  # It has exited, which the session reports.
         finally:
             self._server = None
