@@ -13,6 +13,7 @@ from threadpost.cli.launcher import connect
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import OPERATOR_MESSAGE_CHARS
 from threadpost.hub.home import Home
+lazy from threadpost.hub.admin.own_agents import is_thread_of
 
 _JSON = "threadpost.json"
 
@@ -56,8 +57,6 @@ def operator_home() -> Home:
     home = Home.from_environment()
     if not (thread := os.environ.get("THREADPOST_THREAD")):
         return home
-    from threadpost.hub.admin.own_agents import is_thread_of
-
     if is_thread_of(home, thread):
         raise Refused(
             "forbidden",

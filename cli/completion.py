@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
+lazy from click.shell_completion import CompletionItem
 
 from threadpost.cli import launcher
 from threadpost.cli.client import Json
@@ -14,10 +14,7 @@ from threadpost.cli.command import here, operator_home
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import one_line
 
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
-
-Completer = Callable[[click.Context, click.Parameter, str], "list[CompletionItem[str]]"]
+type Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem[str]]]
 
 # Agents choose titles, and what is offered lands on the operator's command line.
 _HARMLESS = re.compile(r"\w[\w ./+-]*")
@@ -59,7 +56,5 @@ def _ask(arguments: Callable[[], Json], command: str) -> list[Json]:
 
 
 def _offer(word: str, description: str) -> CompletionItem[str]:
-    from click.shell_completion import CompletionItem
-
     # click's script for fish ends a description at its first comma.
     return CompletionItem(word, help=one_line(description.replace(",", "")))

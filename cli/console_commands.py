@@ -6,6 +6,8 @@ from threadpost.cli import completion, display
 from threadpost.cli.client import Json
 from threadpost.cli.command import command, here, hub, hub_for_work, operator_home, print_json, show
 from threadpost.domain.refusals import Refused
+lazy from threadpost.cli import browser
+lazy from threadpost.hub.mermaid import Arrow, sequence_diagram
 
 
 @command("console")
@@ -17,8 +19,6 @@ def console(only_link: bool, sign_out: bool) -> None:
     It shows every thread as it works, and all that waits for you. The link signs one browser in,
     which then stays signed in, through restarts of the hub too.
     """
-    from threadpost.cli import browser
-
     if only_link and sign_out:
         raise Refused("invalid", "Give --link or --sign-out, not both.")
     if sign_out:
@@ -51,8 +51,6 @@ def export(thread: str | None, form: str) -> None:
       threadpost export > conversation.json
       threadpost export Reviewer --format mermaid > review.mmd
     """
-    from threadpost.hub.mermaid import Arrow, sequence_diagram
-
     client = hub()
     pages: list[Json] = [client.call("conversation", thread=thread, folder=here())]
     while before := pages[-1].get("next"):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from click import style
+lazy from wcwidth import wcswidth
 
 from threadpost.cli.client import Json
 from threadpost.domain.text import counted
@@ -118,8 +119,6 @@ def _width(cell: str) -> int:
     text = _STYLE.sub("", cell)
     if text.isascii():
         return len(text)
-    from wcwidth import wcswidth
-
     return max(int(wcswidth(text)), 0)
 
 

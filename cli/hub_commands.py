@@ -3,9 +3,10 @@
 import gc
 import os
 import sys
-from typing import TYPE_CHECKING
 
 import click
+lazy import pydantic
+lazy import uvloop
 
 from threadpost.cli import display, launcher
 from threadpost.cli.client import Client
@@ -13,9 +14,13 @@ from threadpost.cli.command import command, operator_home, progress, show, wants
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub.home import Home
-
-if TYPE_CHECKING:
-    from threadpost.hub.admin.doctor import Finding
+lazy from threadpost.cli import restart as restarter
+lazy from threadpost.cli.completion_scripts import script
+lazy from threadpost.cli.demo import run as demo_run
+lazy from threadpost.hub import foreground, lock
+lazy from threadpost.hub.admin import install as installer
+lazy from threadpost.hub.admin.doctor import Finding, examine
+lazy from threadpost.hub.web.port import listen
 
 
 @command("demo")
@@ -26,9 +31,7 @@ def demo() -> None:
     opens the console, with a proposal for you to approve, and runs until Ctrl-C. The processes,
     ACP, MCP and SQLite are real. It needs no account, and leaves nothing behind.
     """
-    from threadpost.cli.demo import run
-
-    run.demo()
+    demo_run.demo()
 
 
 @command("install")
@@ -39,8 +42,6 @@ def install(agents: tuple[str, ...]) -> None:
     This puts a pinned version of each one's ACP adapter into Threadpost's home, with npm, and needs
     Node 26. The adapter uses the login and the settings that the agent has on this machine.
     """
-    from threadpost.hub.admin import install as installer
-
     home, results = operator_home(), []
     # All are looked up first, so that a misspelt name installs nothing.
     for agent, package in {agent: installer.package_of(agent) for agent in agents}.items():
@@ -63,8 +64,6 @@ def doctor() -> int:
 
     Says how to mend each fault, and exits with status 1 if there is one.
     """
-    from threadpost.hub.admin.doctor import examine
-
     home = Home.from_environment()
     findings = [_examine_hub(home), *examine(home)]
     rows = [
@@ -75,10 +74,6 @@ def doctor() -> int:
 
 
 def _examine_hub(home: Home) -> Finding:
-    from threadpost.hub import lock
-    from threadpost.hub.admin.doctor import Finding
-    from threadpost.hub.web.port import listen
-
     owner = home.owner()
     try:
         if owner and not owner.has_port and lock.is_held(home):
@@ -129,13 +124,9 @@ def serve(port: int | None, by_itself: bool) -> None:
     every project's agents.
     """
     gc.disable()  # Until the hub serves. It would take a fifth of the start, and free nothing.
-    import pydantic
-    import uvloop
-
     # The SDKs define hundreds of models that the hub never uses, and that are slow to build.
+    # They load with `foreground`, which is first used below.
     pydantic.BaseModel.model_config["defer_build"] = True
-    from threadpost.hub import foreground
-
     home = operator_home()
 
     def on_ready(url: str) -> None:
@@ -153,9 +144,7 @@ def restart() -> None:
     project get this shell's environment. Ctrl-C while it waits leaves the hub running as it was.
     `shutdown` does not wait for turns.
     """
-    from threadpost.cli import restart
-
-    _show_status(restart.restart(operator_home()))
+    _show_status(restarter.restart(operator_home()))
 
 
 @command("shutdown")
@@ -164,8 +153,6 @@ def shutdown() -> None:
 
     No mail is lost. Turns that this cuts short are run again when the hub next starts.
     """
-    from threadpost.hub import lock
-
     home = operator_home()
     lock.resume(home)
     if client := launcher.reach(home):
@@ -185,6 +172,4 @@ def completion(context: click.Context, shell: str) -> None:
       eval "$(threadpost completion zsh)"     in ~/.zshrc, after compinit
       threadpost completion fish | source     in ~/.config/fish/config.fish
     """
-    from threadpost.cli.completion_scripts import script
-
     click.echo(script(shell, context.find_root().command))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import subprocess
 
 import click
 
@@ -14,9 +14,8 @@ from threadpost.cli.client import Json
 from threadpost.cli.command import command, here, hub, operator_home, show, wants_json
 from threadpost.domain.refusals import Refused
 from threadpost.domain.text import counted
-
-if TYPE_CHECKING:
-    from threadpost.hub.admin.backups import Restored
+lazy from threadpost.hub.admin import backups
+lazy from threadpost.hub.admin.backups import Restored
 
 
 @command("backup")
@@ -33,8 +32,6 @@ def backup(file: Path, restore: bool) -> None:
       threadpost backup ~/threadpost-monday.db
       threadpost shutdown && threadpost backup --restore ~/threadpost-monday.db
     """
-    from threadpost.hub.admin import backups
-
     home = operator_home()
     if restore:
         _show_restored(file, backups.restore(home, file))
@@ -138,8 +135,6 @@ def _left_behind(rows: list[Json]) -> Iterator[str]:
 
 @cache
 def _branches(project: str) -> set[str]:
-    import subprocess
-
     listing = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/threadpost"]
     done = subprocess.run(["git", "--git-dir", project, *listing], capture_output=True)
     return set(os.fsdecode(done.stdout).split())

@@ -4,11 +4,18 @@ import os
 import sys
 import time
 from contextlib import AbstractContextManager
+lazy import json
+lazy import subprocess
+lazy import tempfile
+
+lazy from filelock import FileLock, Timeout
 
 from threadpost.cli.client import Client
 from threadpost.domain.refusals import Refused
 from threadpost.domain.version import VERSION
 from threadpost.hub.home import Address, Home
+lazy from threadpost.hub import lock
+lazy from threadpost.terminals.process import identity
 
 _START_SECONDS = 60.0
 _EXIT_SECONDS = 5.0
@@ -25,8 +32,6 @@ def reach(home: Home) -> Client | None:
     """None only if no hub runs. Waits for one that is on its way up or down."""
     deadline = time.monotonic() + _START_SECONDS
     while not (client := find(home)):
-        from threadpost.hub import lock
-
         if not lock.is_held(home):
             return None
         if problem := lock.why_silent(home):
@@ -67,8 +72,6 @@ def other_version(address: Address) -> str:
 
 def right_to_start(home: Home) -> AbstractContextManager[object]:
     """Of many commands at once, one starts the hub and the others then find it."""
-    from filelock import FileLock, Timeout
-
     home.create()
     try:
         return FileLock(home.start_lock).acquire(timeout=2 * _START_SECONDS)
@@ -96,10 +99,6 @@ def refuse_if_embedded(home: Home) -> None:
 
 
 def _spawn(home: Home) -> Client:
-    import json
-    import subprocess
-    import tempfile
-
     deadline = time.monotonic() + _START_SECONDS
     home.withdraw(home.address())
     with tempfile.TemporaryFile() as output:
@@ -127,8 +126,6 @@ def _spawn(home: Home) -> Client:
 
 
 def wait_for_exit(home: Home, address: Address) -> None:
-    from threadpost.terminals.process import identity
-
     while identity(address.pid) and home.address() == address:
         time.sleep(_POLL_SECONDS)
     # A program that embeds a hub lives on after it.

@@ -12,6 +12,11 @@ from threadpost.cli.display import printable
 from threadpost.cli.launcher import connect
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
+lazy from threadpost.cli.stdio_bridge import serve
+lazy from threadpost.hub.admin.install import installed_program
+lazy from threadpost.hub.log import log_to
+lazy from threadpost.terminals import launch
+lazy from threadpost.terminals.link import Link
 
 
 @click.command("run")
@@ -39,13 +44,8 @@ def run(
       threadpost run claude --thread Lead    open it again, or borrow one that the hub runs
       threadpost set Lead --headless         once it is closed, let the hub run it
     """
-    from threadpost.hub.log import log_to
-    from threadpost.terminals import launch
-    from threadpost.terminals.link import Link
 
     def installed() -> str | None:
-        from threadpost.hub.admin.install import installed_program
-
         return installed_program(agent, home)
 
     def find_hub() -> tuple[Client, str] | None:
@@ -93,6 +93,4 @@ def mcp() -> None:
         )
     if not (token.isascii() and token.isprintable()):
         raise Refused("invalid", "THREADPOST_TOKEN is not a token. See `threadpost token --help`.")
-    from threadpost.cli.stdio_bridge import serve
-
     serve(Home.from_environment(), token)

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple, Self
 
+lazy import platformdirs
+
 from threadpost.domain.refusals import Refused
 from threadpost.providers.small_files import read_record
 from threadpost.providers.small_files import write_privately as write_privately
@@ -45,8 +47,6 @@ class Home:
     def from_environment(cls) -> Self:
         if given := os.environ.get("THREADPOST_HOME"):
             return cls(given)
-        import platformdirs
-
         return cls(platformdirs.user_data_dir("threadpost"))
 
     def create(self) -> None:

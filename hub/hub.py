@@ -27,6 +27,7 @@ from threadpost.providers.git.workspaces import GitWorkspaces
 from threadpost.providers.processes import Processes
 from threadpost.providers.programs import programs
 from threadpost.providers.starter import Starter
+lazy from threadpost.mcp_surface.piped import PipedTools
 
 
 @asynccontextmanager
@@ -70,8 +71,6 @@ async def running(
             for function in filter(None, [command, on_pending]):
                 core.system.watchers.append(partial(send_alerts, function, core.system.runtime))
             if mcp_url:
-                from threadpost.mcp_surface.piped import PipedTools  # `mcp` is slow to import.
-
                 host.piped_tools.set_result(PipedTools(core.surface, core.system.credentials))
             await core.system.start()
         stack.push_async_callback(core.system.stop_agents)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
+lazy import psutil
 
 from threadpost.domain.refusals import Refused
 from threadpost.hub.home import Home
@@ -46,8 +47,6 @@ def resume(home: Home) -> None:
 
 
 def _status(pid: int) -> str | None:
-    import psutil
-
     try:
         return psutil.Process(pid).status()
     except psutil.Error:

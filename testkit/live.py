@@ -11,6 +11,7 @@ from typing import Any, Concatenate
 from urllib.parse import urlsplit
 
 import anyio.to_thread
+lazy from anyio.from_thread import start_blocking_portal
 
 from threadpost.domain.decision import Change
 from threadpost.domain.ids import OPERATOR
@@ -87,8 +88,6 @@ class LiveHub(Stage[LiveThread]):
     _unscripted_provider = EXTERNAL
 
     def __init__(self, config: Settings = None, *, timeout: float = 10) -> None:
-        from anyio.from_thread import start_blocking_portal  # Only a live hub needs it.
-
         start = time.monotonic()
         super().__init__(config, lambda: time.monotonic() - start)
         self.timeout = timeout

@@ -1,15 +1,15 @@
-"""The pytest plugin. Every pytest run loads it, so it imports the kit only for a test that asks."""
+"""The pytest plugin. Every pytest run loads it, so it imports the kit only for a test that asks.
+
+A lazy import would not do here, because pytest looks at every name in a plugin.
+"""
 
 import argparse
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from threadpost.testkit.live import LiveHub
-    from threadpost.testkit.simulation import Simulation
+from threadpost import testkit
 
 _MARKERS = (
     "explore(seeds=100, faults=False): run a test that uses `sim` under many schedules",
@@ -44,7 +44,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def sim(request: pytest.FixtureRequest) -> Iterator[Simulation]:
+def sim(request: pytest.FixtureRequest) -> Iterator[testkit.Simulation]:
     """A Threadpost hub under a seeded scheduler, with virtual time."""
     from threadpost.testkit import items
 
@@ -54,7 +54,7 @@ def sim(request: pytest.FixtureRequest) -> Iterator[Simulation]:
 
 
 @pytest.fixture
-def live_hub(request: pytest.FixtureRequest) -> Iterator[LiveHub]:
+def live_hub(request: pytest.FixtureRequest) -> Iterator[testkit.LiveHub]:
     """A real Threadpost hub on loopback, for code that speaks MCP itself."""
     from threadpost.testkit import items
 

@@ -13,6 +13,10 @@ from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any
 
+import anyio
+from anyio._backends._asyncio import AsyncIOBackend, CancelScope
+from anyio._core._eventloop import claim_worker_thread, threadlocals
+
 from threadpost.testkit.errors import Misuse
 
 STUCK_SECONDS = 60.0
@@ -83,10 +87,6 @@ def make_anyio_repeatable(loop_type: type[asyncio.AbstractEventLoop]) -> None:
 
     It has no public hook for either. On every other type of loop, it works as before.
     """
-    import anyio
-    from anyio._backends._asyncio import AsyncIOBackend, CancelScope
-    from anyio._core._eventloop import claim_worker_thread, threadlocals
-
     in_own_pool, make_scope = AsyncIOBackend.run_sync_in_worker_thread, CancelScope.__init__
 
     def make_ordered_scope(scope: Any, *args: Any, **kwargs: Any) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from threadpost.actors.provider import Provider
 from threadpost.domain.config import Config
@@ -33,9 +33,7 @@ from threadpost.providers.functions.provider import Function, FunctionProvider
 from threadpost.providers.functions.tools import Target, Tools
 from threadpost.providers.functions.turn import Services
 from threadpost.providers.functions.worker import run_in_worker
-
-if TYPE_CHECKING:
-    from threadpost.hub.web.server import Serving
+lazy from threadpost.hub.web.server import Serving, serving
 
 log = logging.getLogger(__name__)
 
@@ -104,8 +102,6 @@ class Hub:
                     running(self._home, config, None, self._providers, on_pending=self._alert)
                 )
             else:
-                from threadpost.hub.web.server import serving  # It imports `mcp`, which is slow.
-
                 self._served = await stack.enter_async_context(
                     serving(self._home, config, self._port, self._providers, on_pending=self._alert)
                 )

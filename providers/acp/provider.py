@@ -1,11 +1,9 @@
 """A provider that starts an ACP agent's process for each thread."""
 
 import asyncio
-import importlib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from threadpost.actors.provider import AgentFault, Launch
 from threadpost.domain.effects import RunTurn
@@ -19,9 +17,7 @@ from threadpost.providers.git.layout import checkout_place
 from threadpost.providers.processes import AgentProcess
 from threadpost.providers.programs import Program
 from threadpost.providers.sandbox.confinement import Confinement
-
-if TYPE_CHECKING:
-    from threadpost.providers.acp.session import Session
+lazy from threadpost.providers.acp.session import Session
 
 
 class AcpProvider:
@@ -81,8 +77,8 @@ class AcpAgent:
         process = await host.starter.start_agent(program, launch.place, launch.thread, settings)
         self._process = process
         # The SDK takes half a second to load, which is better spent beside the agent's own start.
-        module = await asyncio.to_thread(importlib.import_module, f"{__package__}.session")
-        session = self._session = module.Session(
+        await asyncio.to_thread(lambda: Session)
+        session = self._session = Session(
             replace(program, profile=profile), host, launch, process, self._confinement
         )
         try:

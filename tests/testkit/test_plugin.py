@@ -174,6 +174,6 @@ import sys
 
 def test_it():
     ours = {name for name in sys.modules if name.startswith("threadpost.")}
-    assert ours == {"threadpost.hub", "threadpost.testkit", "threadpost.testkit.plugin"}
+    assert ours == {"threadpost.testkit", "threadpost.testkit.plugin"}
 """
     assert "1 passed" in run(source)
