@@ -1,15 +1,19 @@
 """The pytest plugin. Every pytest run loads it, so it imports the kit only for a test that asks.
 
-A lazy import would not do here, because pytest looks at every name in a plugin.
+A lazy import would not do here, because pytest looks at every name and annotation in a plugin.
 """
+
+from __future__ import annotations
 
 import argparse
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
-from threadpost import testkit
+if TYPE_CHECKING:
+    from threadpost.testkit import LiveHub, Simulation
 
 _MARKERS = (
     "explore(seeds=100, faults=False): run a test that uses `sim` under many schedules",
@@ -44,7 +48,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def sim(request: pytest.FixtureRequest) -> Iterator[testkit.Simulation]:
+def sim(request: pytest.FixtureRequest) -> Iterator[Simulation]:
     """A Threadpost hub under a seeded scheduler, with virtual time."""
     from threadpost.testkit import items
 
@@ -54,7 +58,7 @@ def sim(request: pytest.FixtureRequest) -> Iterator[testkit.Simulation]:
 
 
 @pytest.fixture
-def live_hub(request: pytest.FixtureRequest) -> Iterator[testkit.LiveHub]:
+def live_hub(request: pytest.FixtureRequest) -> Iterator[LiveHub]:
     """A real Threadpost hub on loopback, for code that speaks MCP itself."""
     from threadpost.testkit import items
 
