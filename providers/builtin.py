@@ -52,7 +52,9 @@ class Profile:
 BUILT_IN: dict[str, Profile] = {
     "claude": Profile(
         command=("claude-agent-acp",),
-        package="@agentclientprotocol/claude-agent-acp@0.119.2",
+        # From 0.119.2 on, Claude passes over our bubblewrap script (sandbox/agents.py), so its
+        # commits would ask.
+        package="@agentclientprotocol/claude-agent-acp@0.117.1",
         version_command=("claude-agent-acp", "--cli", "--version"),
         runs_on_node=True,
         # Without verbatimPrompts, `@path` in a sibling's text is replaced by that file's contents.
