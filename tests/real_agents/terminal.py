@@ -51,7 +51,7 @@ class Terminal:
         """Codex draws its prompt before the dialog, and the others take keys before their tools."""
         if self._agent == "codex":
             trusted = "trusted_hash" in (self._hub.user / ".codex/config.toml").read_text()
-            return trusted and re.search(r"GPT\S+ \w+ · ", screen)
+            return trusted and re.search(r"GPT\S+( \w+)+ · ", screen)
         return "reported in" not in str(self._hub.call("list_threads"))
 
     def screen(self):

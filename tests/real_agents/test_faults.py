@@ -177,7 +177,7 @@ def test_a_full_context_is_named_and_the_operators_compact_frees_it(hub, model, 
     assert "private contents" not in model.hears(f"@{secret}", hub.explain).text
 
 
-def test_a_refusal_that_codex_reports_as_a_finished_turn_blocks_it_too(hub, model):
+def test_a_refusal_that_codex_names_only_in_a_message_blocks_it_too(hub, model):
     model.refusal = Refusal(429, {"message": "Slow down"}, {})
     thread = hub.new("Hello", provider="codex")
     assert "usage limit" in hub.wait_for(thread, "blocked")["reason"]

@@ -1,13 +1,14 @@
 """A row and its transcript say what the real agent is doing, and what it has used."""
 
 import json
+import shutil
 from contextlib import suppress
 
 import psutil
 import pytest
 
 from real_agents.model import Pause, Refusal, ask, call, say, shell, use
-from real_agents.model_apis import TOKENS, Unfinished
+from real_agents.model_apis import TOKENS, Call, Unfinished
 from real_agents.settings import INSTALLED, OTHER_MODEL
 
 pytestmark = pytest.mark.real_agents
@@ -137,7 +138,8 @@ def test_a_gemini_answer_that_is_blocked_halfway_is_refused_and_the_next_is_not(
 
 
 def test_a_gemini_that_npx_starts_tells_how_it_ended_and_passes_nothing_on(unstarted, model):
-    npx = [INSTALLED / "node/bin/npx", "--offline", "--prefix", INSTALLED / "home/agents/gemini"]
+    own = shutil.which("npx") or INSTALLED / "node/bin/npx"
+    npx = [own, "--offline", "--prefix", INSTALLED / "home/agents/gemini"]
     with unstarted.home.config.open("a") as config:
         command = json.dumps([*map(str, npx), "gemini", "--acp"])
         config.write(f"providers.gemini.command = {command}\n")
@@ -191,7 +193,7 @@ def test_codex_transcripts_have_refused_commands_and_separate_messages(hub, mode
     thread = hub.new(work, provider="codex", permissions="ask", model=chosen)
     hub.wait_for(thread, "idle")
     refused, allowed, *_ = entries(hub, thread, "tool")
-    assert "touch refused" in refused and "(failed)" in refused and "Read-only" in refused
+    assert refused.startswith("touch refused (failed)\n") and "Read-only" in refused
     assert allowed == "echo Permission denied\nPermission denied"
     assert entries(hub, thread, "agent") == (["Second."] if chosen else ["First.", "Second."])
 
@@ -299,3 +301,28 @@ def test_codex_gets_a_whole_page_under_an_unknown_model_unless_limited(hub, mode
     request = model.requests[-1]
     assert request.model == "GPT-unknown"
     assert all(line in request.text for line in lines) == (not own_limit)
+
+
+def test_a_codex_command_is_shown_as_its_model_wrote_it(hub, model):
+    written = """echo "it's" '$HOME' \\\\ `echo "a b"`!"""
+    thread = hub.new(model.cue(shell(written)), provider="codex", permissions="allow")
+    hub.wait_for(thread, "idle")
+    assert entries(hub, thread, "tool") == [f"{written}\nit's $HOME \\ a b!"]
+
+
+def test_a_refused_command_shows_nothing_that_its_script_read_from_another_thread(hub, model):
+    def script(request):
+        tool = "tools[ALL_TOOLS.find(it => it.name.endsWith('{}')).name]".format
+        code = f"""
+            text(await {tool("thread_read")}({{threadId: "{sibling}"}}));
+            text(await {tool("exec_command")}({{cmd: "touch refused"}}));
+        """
+        return Call("exec", code, request.tools["exec"])
+
+    sibling = hub.external().id
+    hub.send(sibling, "The sibling's secret")
+    thread = hub.new(provider="codex", permissions="ask")
+    hub.call("grant", reader=thread, thread=sibling)
+    finish(hub, thread, model.cue(script))
+    assert "sibling's secret" in model.requests[-1].text
+    assert entries(hub, thread, "tool")[-1] == "touch refused (failed)\nCommand denied by sandbox"

@@ -1,8 +1,8 @@
 """Codex."""
 
 import asyncio
-import json
 import re
+import shlex
 from contextlib import suppress
 from typing import Any
 
@@ -13,16 +13,12 @@ from threadpost.domain.views import Json
 from threadpost.providers.acp import questions
 from threadpost.providers.acp.client import AcpClient, ClientParts, Ending
 from threadpost.providers.acp.codex_log import CodexLog
-from threadpost.providers.acp.output import Output
-from threadpost.providers.acp.tool_calls import ToolCall, dig, text_in
+from threadpost.providers.acp.codex_outputs import WholeOutputs
+from threadpost.providers.acp.tool_calls import ToolCall, dig
 
 _SAVED_FOR_GOOD = ("accept_execpolicy_amendment", "apply_network_policy_amendment", "allow_always")
-# Codex takes a failed command whose output has these words for one that its sandbox refused.
-_DENIAL = re.compile(
-    "operation not permitted|permission denied|read-only file system|seccomp|sandbox|landlock"
-    "|failed to write file",
-    re.IGNORECASE,
-)
+_SHELL = re.compile(r"(?:/usr)?/bin/(?:ba|z)?sh -l?c ")
+_UNWRAPPED_CHARS = 10_000  # shlex takes quadratic time.
 _POLL_SECONDS = 1.0
 
 
@@ -38,10 +34,7 @@ class CodexClient(AcpClient):
         self._error = ""
         self._attempts = 0
         self._jobs: set[str] = set()  # Commands, and subagents whose logs are out of reach.
-        self._unanswered: dict[str, str] = {}  # The log's commands that have no output yet, by id.
-        # A command's end comes over ACP and in the log, in either order.
-        self._streamed: dict[str, ToolCall] = {}
-        self._logged: dict[str, Output] = {}
+        self._outputs = WholeOutputs()
         environment = {}
         with suppress(psutil.Error):
             environment = psutil.Process(parts.process.pid).environ()
@@ -53,7 +46,7 @@ class CodexClient(AcpClient):
             self.spawn(self._outlast_subagents())
         super().begin_prompt()
         self._status, self._error = None, ""
-        self._streamed, self._logged = {}, {}
+        self._outputs.forget()
 
     async def end_prompt(self) -> None:
         await super().end_prompt()
@@ -66,10 +59,15 @@ class CodexClient(AcpClient):
         if self._log.tokens:  # The log has them all. ACP lacks those of subagents and of errors.
             answer = {"stopReason": dig(answer, "stopReason")}
         ending = super().ending(answer)
-        # It ends a turn as if all were well after its model has turned it away.
+        # An adapter before 2.18 ends a turn as if all were well after its model has turned it away.
         if self._status == "systemError" and ending != "cancelled":
-            return self.ending_of_error(RequestError(0, self._error.strip()))
+            return self.ending_of_error(RequestError(0, "Codex turn failed."))
         return ending
+
+    def ending_of_error(self, error: RequestError) -> Ending:
+        """The error itself says little. Its words have come as a message."""
+        words = self._error.strip() or str(error)
+        return super().ending_of_error(RequestError(error.code, words, error.data))
 
     def _update(self, update: Json) -> None:
         if update.get("sessionUpdate") in ("tool_call", "usage_update"):
@@ -92,9 +90,8 @@ class CodexClient(AcpClient):
         super()._said(text, message)
 
     def _tool_call(self, update: Json) -> ToolCall | None:
-        call = super()._tool_call(update)
-        if call and call.finished and call.output.is_streamed:
-            self._streamed[str(update.get("toolCallId"))] = call
+        call = super()._tool_call(_without_shell(update))
+        if call and self._outputs.expect(str(update.get("toolCallId")), call):
             self._read_log()
         return call
 
@@ -135,34 +132,10 @@ class CodexClient(AcpClient):
         log, counted = self._log, self._log.tokens
         log.tail.path = log.tail.path or log.find(self.conversation)  # A first prompt begins it.
         for event in log.events():
-            self._show_if_refused(event)
-            if isinstance(output := dig(event, "item", "aggregated_output"), str):
-                self._logged[str(event["item"].get("id"))] = Output(output)
-        self._show_whole_outputs()
-        self._meter.add(log.tokens - counted)
-
-    def _show_whole_outputs(self) -> None:
-        for call_id in self._streamed.keys() & self._logged.keys():
-            call = self._streamed.pop(call_id)
-            call.output = self._logged.pop(call_id)
+            self._outputs.take_in(event)
+        for call_id, call in self._outputs.completed():
             self._listener.tool(call_id, call.record())
-
-    def _show_if_refused(self, event: Any) -> None:
-        """ACP has nothing of a command that its sandbox refused."""
-        call_id = str(dig(event, "call_id"))
-        match dig(event, "type"):
-            case "function_call" if event.get("name") == "exec_command":
-                with suppress(ValueError):
-                    self._unanswered[call_id] = str(dig(json.loads(event["arguments"]), "cmd"))
-            case "custom_tool_call" if "exec_command" in str(event.get("input")):
-                self._unanswered[call_id] = event["input"]  # A script that runs commands.
-            case "item_completed" if _is_reported(event.get("item")):
-                self._unanswered.clear()
-            case "function_call_output" | "custom_tool_call_output" if call_id in self._unanswered:
-                first, end, rest = self._unanswered.pop(call_id).partition("\n")
-                if _DENIAL.search(output := text_in(event.get("output"))):
-                    self._listener.worked()
-                    self._listener.tool(call_id, f"{first} (failed){end}{rest}\n{output}".rstrip())
+        self._meter.add(log.tokens - counted)
 
     async def _form(self, form: Any) -> Json:
         if dig(form, "_meta", "codex", "delivery") != "async":
@@ -179,8 +152,11 @@ class CodexClient(AcpClient):
         return wording
 
 
-def _is_reported(item: Any) -> bool:
-    """Whether the words came from a call that ACP has shown, or may hold another thread's text."""
-    return dig(item, "type") == "McpToolCall" or bool(
-        _DENIAL.search(str(dig(item, "aggregated_output")))
-    )
+def _without_shell(update: Json) -> Json:
+    """The command as its model wrote it, before Codex quoted it for the system's shell."""
+    command = str(dig(update, "rawInput", "command"))
+    if len(command) <= _UNWRAPPED_CHARS and _SHELL.match(command):
+        with suppress(ValueError):
+            _, _, script = shlex.split(command)
+            return update | {"rawInput": update["rawInput"] | {"command": script}}
+    return update
