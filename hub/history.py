@@ -1,5 +1,7 @@
 """Reading past mail and last words, in steps so that sends go on between them."""
 
+from itertools import batched
+
 from threadpost.actors.system import ActorSystem
 from threadpost.domain import views
 from threadpost.domain.mailbox import MessageRecord
@@ -60,8 +62,7 @@ class History:
     async def last_words(self, threads: list[str]) -> dict[str, LastWords]:
         sent = await self._read(queries.last_sent)
         found = {}
-        for start in range(0, len(threads), _THREADS_AT_ONCE):
-            some = threads[start : start + _THREADS_AT_ONCE]
+        for some in batched(threads, _THREADS_AT_ONCE, strict=False):
             for thread, it in (await self._read(queries.last_words, some, sent)).items():
                 at = views.iso(it.created_at)
                 found[thread] = LastWords(id=it.id, at=at, text=it.start, chars=it.chars)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from typing import NamedTuple
 
@@ -74,7 +75,7 @@ def last_sent(connection: sqlite3.Connection) -> dict[str, int]:
 
 
 def last_words(
-    connection: sqlite3.Connection, threads: list[str], sent: dict[str, int]
+    connection: sqlite3.Connection, threads: Iterable[str], sent: dict[str, int]
 ) -> dict[str, Words]:
     """What each thread said or sent last. `sent` is from `last_sent`."""
     found = {}

@@ -3,7 +3,9 @@
 import asyncio
 import os
 import shutil
+from collections.abc import Iterable
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 from threadpost.providers.git.command import GitError, git
@@ -25,12 +27,11 @@ async def copy_included(repository: Repository, folder: str) -> None:
     # With `./`, a name that starts with a colon is not taken for a pattern.
     named = "".join(f"./{path}\0" for path in items((await in_checkout(*listing)).checked()))
     ignored = await in_checkout("check-ignore", "-z", "--stdin", "--no-index", given=named)
-    paths = items(ignored.found())
-    for first in range(0, len(paths), _FILES_AT_ONCE):
-        await asyncio.to_thread(_copy, checkout, folder, paths[first : first + _FILES_AT_ONCE])
+    for paths in batched(items(ignored.found()), _FILES_AT_ONCE, strict=False):
+        await asyncio.to_thread(_copy, checkout, folder, paths)
 
 
-def _copy(checkout: str, folder: str, paths: list[str]) -> None:
+def _copy(checkout: str, folder: str, paths: Iterable[str]) -> None:
     inside = Path(folder).resolve()
     for path in paths:
         source, target = Path(checkout, path), inside / path
