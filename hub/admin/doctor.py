@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from threadpost.domain.config import Config
 from threadpost.domain.records import Place
 from threadpost.domain.refusals import Refused
-from threadpost.hub.admin.install import node_problem
+from threadpost.hub.admin.install import node_problem, outdated
 from threadpost.hub.config_file import read_config
 from threadpost.hub.home import Home
 from threadpost.persistence import files, inspection, schema
@@ -117,6 +117,8 @@ async def _agents(home: Home, config: Config, known: dict[str, Program]) -> list
         if problem := await problem_with(program, starter, place):
             return Finding(program.name, "fault", problem)
         path = str(program.path(search_path))
+        if program.agent and program.is_installable and (advice := outdated(program.agent, home)):
+            return Finding(program.name, "ok", f"{path}. {advice}")
         return Finding(program.name, "ok", f"Behind {path}" if program.launcher else path)
 
     try:

@@ -1,5 +1,6 @@
 """Installs a built-in agent's pinned adapter into home."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -37,6 +38,15 @@ def package_of(agent: str) -> str:
 def installed_program(name: str, home: Home) -> str | None:
     """An agent's terminal program, where it came with the adapter."""
     return shutil.which(str(adapter_programs(home.path, name) / name))
+
+
+def outdated(agent: str, home: Home) -> str | None:
+    """What to do about an adapter in home that another version of Threadpost installed."""
+    name, _, pinned = package_of(agent).rpartition("@")
+    manifest = adapter_folder(home.path, agent) / "node_modules" / name / "package.json"
+    if manifest.exists() and (version := json.loads(manifest.read_bytes())["version"]) != pinned:
+        return f"Version {version} is installed. Run `threadpost install {agent}` for {pinned}."
+    return None
 
 
 def install(agent: str, home: Home) -> Path:

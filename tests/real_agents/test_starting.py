@@ -118,6 +118,20 @@ def test_an_install_that_lacks_its_native_program_fails_and_keeps_the_last(unsta
     assert list(agents.glob("*/*")) == [agents / agent / "earlier"]
 
 
+def test_doctor_names_an_adapter_that_is_not_the_pinned_one(unstarted):
+    def detail():
+        return {it["check"]: it["detail"] for it in unstarted.cli("doctor")}["codex"]
+
+    name, _, pinned = BUILT_IN["codex"].package.rpartition("@")
+    (agents := unstarted.home.path / "agents").unlink()
+    assert install(unstarted, "codex", 'cp -Rs "$PWD/node_modules" "$3"').returncode == 0
+    assert "threadpost install" not in detail()
+
+    (manifest := agents / "codex/node_modules" / name / "package.json").unlink()
+    manifest.write_text('{"version": "2.0.0"}')
+    assert f"2.0.0 is installed. Run `threadpost install codex` for {pinned}." in detail()
+
+
 def test_an_adapter_keeps_its_node_in_a_project_that_has_another(unstarted):
     hub = unstarted
     (hub.home.path / "agents").unlink()
