@@ -114,12 +114,12 @@ async def _agents(home: Home, config: Config, known: dict[str, Program]) -> list
         if missing := program.missing(search_path):
             wanted = program.name in (config.default_provider, *config.providers)
             return Finding(program.name, "fault" if wanted else "absent", missing)
-        if problem := await problem_with(program, starter, place):
-            return Finding(program.name, "fault", problem)
+        problem = await problem_with(program, starter, place)
         path = str(program.path(search_path))
+        detail = problem or (f"Behind {path}" if program.launcher else path)
         if program.agent and program.is_installable and (advice := outdated(program.agent, home)):
-            return Finding(program.name, "ok", f"{path}. {advice}")
-        return Finding(program.name, "ok", f"Behind {path}" if program.launcher else path)
+            detail += f" ({advice})"
+        return Finding(program.name, "fault" if problem else "ok", detail)
 
     try:
         findings = await asyncio.gather(*map(check, known.values()))

@@ -120,7 +120,8 @@ def test_an_install_that_lacks_its_native_program_fails_and_keeps_the_last(unsta
 
 def test_doctor_names_an_adapter_that_is_not_the_pinned_one(unstarted):
     def detail():
-        return {it["check"]: it["detail"] for it in unstarted.cli("doctor")}["codex"]
+        findings = json.loads(unstarted.run("--json", "doctor").stdout)
+        return {it["check"]: it["detail"] for it in findings}["codex"]
 
     name, _, pinned = BUILT_IN["codex"].package.rpartition("@")
     (agents := unstarted.home.path / "agents").unlink()
@@ -130,6 +131,8 @@ def test_doctor_names_an_adapter_that_is_not_the_pinned_one(unstarted):
     (manifest := agents / "codex/node_modules" / name / "package.json").unlink()
     manifest.write_text('{"version": "2.0.0"}')
     assert f"2.0.0 is installed. Run `threadpost install codex` for {pinned}." in detail()
+    (unstarted.user / ".codex/config.toml").unlink()
+    assert "not logged in" in (said := detail()) and "2.0.0 is installed" in said
 
 
 def test_an_adapter_keeps_its_node_in_a_project_that_has_another(unstarted):
