@@ -59,7 +59,7 @@ class Program:
             return []
         # It saves Gemini a seventh of its start. NODE_COMPILE_CACHE would reach its commands too.
         cache = json.dumps(str(folder / "compiled"))
-        module = quote(f'import it from "node:module"; it.enableCompileCache({cache})')
+        module = quote(f'import it from "node:module"; it.enableCompileCache?.({cache})')
         return [self.own_node() or "node", f"--import=data:text/javascript,{module}"]
 
     def own_node(self) -> str | None:
