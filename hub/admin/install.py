@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from threadpost.domain.refusals import Refused
@@ -44,8 +45,9 @@ def outdated(agent: str, home: Home) -> str | None:
     """What to do about an adapter in home that another version of Threadpost installed."""
     name, _, pinned = package_of(agent).rpartition("@")
     manifest = adapter_folder(home.path, agent) / "node_modules" / name / "package.json"
-    if manifest.exists() and (version := json.loads(manifest.read_bytes())["version"]) != pinned:
-        return f"Version {version} is installed. Run `threadpost install {agent}` for {pinned}."
+    with suppress(OSError, ValueError):  # Starting the adapter shows whether it is damaged.
+        if (version := json.loads(manifest.read_bytes())["version"]) != pinned:
+            return f"Version {version} is installed. Run `threadpost install {agent}` for {pinned}."
     return None
 
 

@@ -134,6 +134,9 @@ def test_doctor_names_an_adapter_that_is_not_the_pinned_one(unstarted):
     (unstarted.user / ".codex/config.toml").unlink()
     assert "not logged in" in (said := detail()) and "2.0.0 is installed" in said
 
+    manifest.write_text("")  # As after a loss of power.
+    assert "not logged in" in detail()
+
 
 def test_an_adapter_keeps_its_node_in_a_project_that_has_another(unstarted):
     hub = unstarted
