@@ -1,10 +1,10 @@
 """Finding the hub, starting it in the background, and waiting for it to end."""
 
+import json
 import os
 import sys
 import time
 from contextlib import AbstractContextManager
-lazy import json
 lazy import subprocess
 lazy import tempfile
 

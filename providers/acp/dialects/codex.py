@@ -59,7 +59,7 @@ class CodexClient(AcpClient):
         if self._log.tokens:  # The log has them all. ACP lacks those of subagents and of errors.
             answer = {"stopReason": dig(answer, "stopReason")}
         ending = super().ending(answer)
-        # An adapter before 2.18 ends a turn as if all were well after its model has turned it away.
+        # Its adapter 2.14 ends a turn as if all were well after its model has turned it away.
         if self._status == "systemError" and ending != "cancelled":
             return self.ending_of_error(RequestError(0, "Codex turn failed."))
         return ending
